@@ -1,0 +1,1 @@
+"""Trueup makes real infrastructure match a description."""

@@ -1,0 +1,1 @@
+"""Plain data, phases, errors and the driver interface. Nothing here does I/O."""

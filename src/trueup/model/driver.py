@@ -1,0 +1,263 @@
+"""The driver interface: one resource type, and nothing of stores, retries or ordering."""
+
+from __future__ import annotations
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Protocol, TypeVar, cast
+
+from pydantic import BaseModel, ConfigDict
+
+from trueup.model.errors import DriverError, ErrorClass
+
+Scope = Mapping[str, str]
+T = TypeVar("T")
+
+
+class Spec(BaseModel):
+    """A type's properties. Field names are the names in stack files; there are no aliases."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+
+S = TypeVar("S", bound=Spec)
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """Something that only one incarnation can hold.
+
+    The key is unique in the store, so it includes the place: `tcp:MACHINE:8000`. A movable claim
+    can be given up by a living object (see `Driver.release`); any other is free only once its
+    holder is gone.
+    """
+
+    key: str
+    movable: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Target(Generic[S]):
+    """One incarnation, as a driver sees it."""
+
+    # The marker. `store` and `uid` go on the object in the create call itself, and
+    # `stack`/`resource` too where there is room. `uid` is 32 hex digits, and is also the
+    # idempotency token.
+    store: str
+    uid: str
+    stack: str
+    resource: str
+    spec: S
+    scope: Scope
+    # The provider's id, once known. It wins over the marker.
+    id: str | None = None
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    checkpoint: Mapping[str, Any] = field(default_factory=dict)
+    # During an update: the other specs that may be partly in force, oldest first.
+    earlier: tuple[S, ...] = ()
+    # A create went unanswered, so there may be more objects with this marker than `id`.
+    doubted: bool = False
+    # For `delete`: ids of the objects it refers to that are going to be deleted as well.
+    leaving: frozenset[str] = frozenset()
+    # Rises with each new call for this uid, and is the same when a call is repeated to re-attach.
+    # None in a plan, which must not disturb a call in progress.
+    attempt: int | None = None
+    timeout: float = 600.0
+    secrets: tuple[str, ...] = ()
+    # Its own folder and log file under the state folder. Neither they nor their parents need exist.
+    workdir: Path = Path()
+    log: Path = Path()
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """An object, as the provider describes it."""
+
+    id: str
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    # Why it will never be of use (a server in ERROR), or why it ended, if it is `gone`.
+    broken: str | None = None
+    # Its deletion is under way.
+    going: bool = False
+    # The provider positively says that it has ended: a terminated instance, an exited process.
+    gone: bool = False
+    # For the driver's own steps. Never stored; None when a detached step is re-attached.
+    raw: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """Something that must hold before an object is ready.
+
+    `done` reads a fresh observation. Without it, the engine remembers that `run` succeeded and
+    runs it again only when `key` changes. Without `run`, the step is a wait. `run` must be safe to
+    repeat, returns without waiting for the provider, and may return entries for the checkpoint.
+    `done` should hold as soon as `run` has taken: follow a slow change with a wait.
+    """
+
+    name: str
+    done: Callable[[Found], bool] | None = None
+    run: Callable[[Found], Mapping[str, Any] | None] | None = None
+    key: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Owned:
+    """An object that carries a store's marker."""
+
+    id: str
+    uid: str
+    address: str | None = None
+
+
+# What `observe` says of one target: the objects with its id or marker (none: absent), an error
+# (could not tell), or None when there is no way to look and the record's word stands.
+Sighting = Sequence[Found] | DriverError | None
+
+
+class Shared:
+    """Holds what several drivers use together, such as a connection."""
+
+    def __init__(self) -> None:
+        self._things: dict[object, object] = {}
+        self._lock = threading.RLock()
+
+    def get(self, factory: Callable[[], T]) -> T:
+        with self._lock:
+            if factory not in self._things:
+                self._things[factory] = factory()
+            return cast(T, self._things[factory])
+
+
+class Driver(ABC, Generic[S]):
+    """One resource type.
+
+    Calls are synchronous, may run on several threads at once, carry their own network timeouts,
+    never retry or sleep, and fail by raising DriverError.
+    """
+
+    spec_type: ClassVar[type[Spec]]
+    # Name and meaning of each attribute. With `open_attributes`, there may be others.
+    attributes: ClassVar[Mapping[str, str]] = {}
+    open_attributes: ClassVar[bool] = False
+    # The attribute that `get_resource` and `Ref` give, where that is not the id.
+    reference: ClassVar[str | None] = None
+    # Types of one provider are throttled together, and share a scope.
+    provider: ClassVar[str]
+
+    # Properties that steps can change on a living object. Any other change replaces it.
+    in_place: ClassVar[Collection[str]] = ()
+    # In-place properties whose change interrupts service.
+    disruptive: ClassVar[Collection[str]] = ()
+    # In-place properties, and the attributes that their change may alter.
+    affects: ClassVar[Mapping[str, Collection[str]]] = {}
+    # In-place properties whose referents cannot be deleted while they are referred to.
+    pinning: ClassVar[Collection[str]] = ()
+    # Properties that only say how to look or delete. An apply rewrites them on every incarnation.
+    refreshed: ClassVar[Collection[str]] = ()
+    # Properties in which scalars keep their source text: `1.10`, `no`, `0644`.
+    verbatim: ClassVar[Collection[str]] = ()
+
+    # False if the object has no room for a marker. The engine then refuses one that was there
+    # before, and `claims` must name its identity.
+    marked: ClassVar[bool] = True
+    # Repeating `create` for the same uid can never make a second object.
+    idempotent: ClassVar[bool] = False
+    # Calls start work that outlives the worker. They raise StillRunning until it ends, and a call
+    # with the same `attempt` re-attaches. A call with a higher one first ends all earlier work.
+    # Existence does not prove that such a create finished: a failed one is deleted and made anew.
+    detached: ClassVar[bool] = False
+    holds_data: ClassVar[bool] = False
+    # Seconds within which a change shows in `observe`.
+    settle: ClassVar[float] = 0.0
+    # Seconds allowed for getting ready or gone, unless the resource says otherwise.
+    timeout: ClassVar[float] = 600.0
+    # The most targets that one `observe` or `delete_many` is given.
+    observe_batch: ClassVar[int] = 1
+    delete_batch: ClassVar[int] = 1
+
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+
+    @abstractmethod
+    def scope(self, folder: Path) -> Scope:
+        """Where objects would be made now, for a stack file in `folder`. Never a credential."""
+
+    @abstractmethod
+    def observe(self, targets: Sequence[Target[S]]) -> Sequence[Sighting]:
+        """Look at targets of one scope, and answer in their order.
+
+        A target with an id is looked up by id; one without, or `doubted`, also by its marker.
+        """
+
+    @abstractmethod
+    def create(self, target: Target[S]) -> Found:
+        """Make the marked object, in one request that depends on the target alone."""
+
+    def steps(self, target: Target[S]) -> Sequence[Step]:
+        """What makes it ready, applies an update and mends drift, in order."""
+        return ()
+
+    @abstractmethod
+    def delete(self, target: Target[S]) -> None:
+        """Ask for its deletion. Raise GONE if the provider says that it knows no such object."""
+
+    def delete_many(self, targets: Sequence[Target[S]]) -> Sequence[DriverError | None]:
+        """Override, with `delete_batch`, where one request can delete several."""
+        (target,) = targets
+        self.delete(target)
+        return [None]
+
+    def list_owned(self, scope: Scope, store: str) -> Sequence[Owned]:
+        """Every living object of this type with the store's marker."""
+        return ()
+
+    def claims(self, spec: S, scope: Scope) -> Sequence[Claim]:
+        return ()
+
+    def release(self, target: Target[S], keys: Collection[str]) -> Sequence[Step]:
+        """What makes it let go of movable claims. Its `steps` must be able to take them back."""
+        return ()
+
+    def changeable(self, spec: S) -> Collection[str]:
+        """`in_place`, for types where it depends on the spec."""
+        return self.in_place
+
+    def forces_replacement(self, old: S, new: S, changed: Collection[str]) -> Collection[str]:
+        """Which of the changed properties cannot be changed in place."""
+        changeable = self.changeable(new)
+        return [name for name in changed if name not in changeable]
+
+    def rescope(self, spec: S, old: Scope, new: Scope) -> Scope | None:
+        """An object made in `old` is applied from `new`: the scope it keeps, or None to replace it.
+
+        Pure, and called only when the two differ.
+        """
+        differences = ", ".join(
+            f"{key} {old.get(key) or 'unset'} (now {new.get(key) or 'unset'})"
+            for key in sorted({*old, *new})
+            if old.get(key) != new.get(key)
+        )
+        raise DriverError(ErrorClass.CREDENTIALS, f"it was made with {differences}")
+
+    def mismatches(self, target: Target[S], found: Found) -> Sequence[str]:
+        """For `import`: ways in which the object differs from the spec that no step can mend."""
+        return ()
+
+
+class Catalog(Protocol):
+    """The known resource types."""
+
+    def names(self) -> Collection[str]: ...
+
+    def driver(self, type_name: str) -> Driver[Any]:
+        """Raises InputError for an unknown type. Needs no SDK, credentials or network."""

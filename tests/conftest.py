@@ -1,0 +1,30 @@
+import os
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--sweep", action="store_true", help="run crash sweeps whole instead of sampling them"
+    )
+
+
+def pytest_configure(config):
+    # No test may reach a real cloud, or the instance metadata address, whatever the shell has set.
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "OS_", "TRUEUP_")):
+            del os.environ[name]
+    os.environ.update(
+        AWS_EC2_METADATA_DISABLED="true",
+        AWS_ACCESS_KEY_ID="testing",
+        AWS_SECRET_ACCESS_KEY="testing",
+        AWS_DEFAULT_REGION="us-east-1",
+        AWS_ENDPOINT_URL="http://127.0.0.1:9",
+        AWS_CONFIG_FILE=os.devnull,
+        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    )
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRUEUP_STATE", str(tmp_path / "state"))
