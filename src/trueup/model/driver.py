@@ -66,6 +66,8 @@ class Target(Generic[S]):
     earlier: tuple[S, ...] = ()
     # A create went unanswered, so there may be more objects with this marker than `id`.
     doubted: bool = False
+    # Its deletion has begun, so a look is only to see it gone.
+    deleting: bool = False
     # For `delete`: ids of the objects it refers to that are going to be deleted as well.
     leaving: frozenset[str] = frozenset()
     # Rises with each new call for this uid, and is the same when a call is repeated to re-attach.
@@ -248,6 +250,10 @@ class Driver(ABC, Generic[S]):
             if old.get(key) != new.get(key)
         )
         raise DriverError(ErrorClass.CREDENTIALS, f"it was made with {differences}")
+
+    def foresee(self, spec: S, scope: Scope) -> Mapping[str, Any]:
+        """Attributes (and `id`) that follow from the spec alone, so that a plan can use them."""
+        return {}
 
     def mismatches(self, target: Target[S], found: Found) -> Sequence[str]:
         """For `import`: ways in which the object differs from the spec that no step can mend."""

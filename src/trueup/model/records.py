@@ -1,0 +1,177 @@
+"""The record of one incarnation: all that is needed to finish or delete it without its file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+from trueup.model.driver import Claim
+from trueup.model.errors import ErrorClass
+from trueup.model.phases import TRANSITIONS, Phase
+
+
+class Verb(StrEnum):
+    LOOK = "check"
+    CREATE = "create"
+    STEP = "step"
+    DELETE = "delete"
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    """A call that has been decided on. It is stored before the call is made."""
+
+    verb: Verb
+    step: str
+    key: str
+    attempt: int
+    at: float
+    round: int
+    edition: int
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """One call that went wrong."""
+
+    step: str
+    kind: ErrorClass
+    cause: str
+    at: float
+    # The round in which the call began. One inherited from an earlier round costs no retry.
+    round: int
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a resource did not get where it was asked to."""
+
+    resource: str
+    step: str
+    cause: str
+    node: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.step} failed on {self.node or self.resource}: {self.cause}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Budget:
+    """What has been spent on the present goal. Every apply and retry starts a fresh one."""
+
+    deadline: float | None = None
+    # Failed tries that count against `retries`, and all back-offs since the last progress.
+    tries: int = 0
+    backoffs: int = 0
+    first_fault: float | None = None
+    # When each step, or the delete, was accepted; it has yet to be confirmed by a look.
+    ran: Mapping[str, float] = field(default_factory=dict)
+    # A failed action that has yet to be checked against the world.
+    suspect: Fault | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    uid: str
+    name: str
+    type: str
+    # The uid on the object. It differs from `uid` only for a stray.
+    marker: str
+    born: float
+    phase: Phase = Phase.PENDING
+
+    # What it is meant to be.
+    spec: Mapping[str, Any]
+    scope: Mapping[str, str]
+    earlier: tuple[Mapping[str, Any], ...] = ()
+    hidden: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    timeout: float
+    retries: int = 0
+    protect: bool = False
+    retain_on_delete: bool = False
+    retain_on_replace: bool = False
+    # Rises when its spec or goal changes, so that answers to older questions can be told apart.
+    edition: int = 0
+
+    # The incarnations it was resolved against, and those it may refer to until it is ready again.
+    uses: tuple[str, ...] = ()
+    used: tuple[str, ...] = ()
+    # Those of them that cannot be deleted while it exists, and the one it is contained in.
+    pins: tuple[str, ...] = ()
+    host: str | None = None
+    claims: tuple[Claim, ...] = ()
+    holds: tuple[Claim, ...] = ()
+    # Movable claims that it is to give up, or has given up, to the incarnation `successor`.
+    yielding: tuple[str, ...] = ()
+    successor: str | None = None
+
+    # No longer the incarnation of its resource: never mended, and deleted once it is unused.
+    retired: bool = False
+    # Must go before its replacement can come.
+    evicted: bool = False
+    # The operator asked for a new one.
+    unwanted: bool = False
+
+    # What is known of the object.
+    id: str | None = None
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    checkpoint: Mapping[str, Any] = field(default_factory=dict)
+    # The keys of finished steps that have no check of their own.
+    done: Mapping[str, str] = field(default_factory=dict)
+    sent_at: float | None = None
+    sent_round: int = 0
+    # The last moment at which an unanswered create may have left. Never cleared: however long
+    # nothing shows, a latecomer may still come.
+    unanswered: float | None = None
+    seen: bool = False
+    was_ready: bool = False
+    broken: str | None = None
+    vanished: bool = False
+    # Its deletion has begun, and whether the provider has accepted it.
+    dying: bool = False
+    deleted: bool = False
+
+    # The lease, held while a call is in flight.
+    intent: Intent | None = None
+    owner: str | None = None
+    epoch: int = 0
+    attempt: int = 0
+
+    # The round that its budget belongs to, and the last one in which it was seen to be in order.
+    round: int = 0
+    verified: int = 0
+    budget: Budget = Budget()
+    due: float | None = None
+    waiting_for: str | None = None
+    since: float = 0.0
+    error: Fault | None = None
+    failure: Failure | None = None
+    # Its replacement failed in this round, and its claims were handed back.
+    setback: Failure | None = None
+
+    @property
+    def live(self) -> bool:
+        return self.phase is not Phase.GONE
+
+    @property
+    def doubted(self) -> bool:
+        return self.unanswered is not None
+
+    @property
+    def tombstone(self) -> bool:
+        return self.phase is Phase.GONE and self.unanswered is not None
+
+    @property
+    def stray(self) -> bool:
+        return self.marker != self.uid
+
+    def moved(self, phase: Phase, now: float, **changes: Any) -> Record:
+        """The only way to another phase."""
+        if phase is self.phase:
+            return replace(self, **changes) if changes else self
+        if (self.phase, phase) not in TRANSITIONS:
+            raise AssertionError(f"{self.name} may not go from {self.phase} to {phase}")
+        return replace(self, phase=phase, since=now, **changes)

@@ -1,0 +1,96 @@
+"""Copies a whole store to a file and back. A backup is itself a SQLite store."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from trueup.model.errors import InputError, StoreError
+from trueup.store import schema
+from trueup.store.codec import sync_folder
+from trueup.store.database import DATABASE_FILE, WITNESS_FILE, Store, sqlite_engine
+from trueup.store.transaction import Transaction
+
+
+def back_up(store: Store, path: Path) -> None:
+    """One consistent snapshot, even while workers write. The file appears whole or not at all."""
+    if path.resolve() == (store.folder / DATABASE_FILE).resolve():
+        raise InputError(f"{path} is the store itself; name another file")
+    try:
+        with _scratch(path.parent) as (copy, draft):
+            copy.upgrade()
+            with store.connect(write=False) as source, copy.connect(write=True) as target:
+                _copy(source, target)
+            os.replace(draft, path)
+        sync_folder(path.parent)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def open_backup(path: Path) -> Iterator[Store]:
+    """A checked copy in today's format. The backup itself is never changed."""
+    with _scratch(None) as (copy, draft):
+        try:
+            shutil.copyfile(path, draft)
+            if copy.version() is None:
+                raise InputError(f"{path} is not a Trueup backup")
+            copy.check_whole()
+            copy.upgrade()
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        except StoreError as error:
+            cause = str(error).replace(f"the store {draft}", "it").split("; run ")[0]
+            raise InputError(f"cannot restore {path}: {cause}") from None
+        yield copy
+
+
+def restore(store: Store, backup: Store) -> None:
+    with backup.connect(write=False) as source, store.connect(write=True) as target:
+        _copy(source, target)
+        # Objects made since the backup carry this store's marker and have no record.
+        Transaction(target, store.codec).set_meta("restored", repr(time.time()))
+    store.id = backup.id
+    store.write_witness()
+
+
+def set_aside(folder: Path) -> Path:
+    """Move a database that no longer opens out of the way, and say where to."""
+    aside = Path(tempfile.mkdtemp(prefix="damaged-", dir=folder))
+    # The witness goes last, so that a kill here cannot leave what looks like a new folder beside
+    # the remains of a database.
+    for name in (DATABASE_FILE + "-wal", DATABASE_FILE + "-shm", DATABASE_FILE, WITNESS_FILE):
+        if (folder / name).exists():
+            os.replace(folder / name, aside / name)
+    return aside
+
+
+@contextmanager
+def _scratch(beside: Path | None) -> Iterator[tuple[Store, Path]]:
+    with tempfile.TemporaryDirectory(prefix=".trueup-", dir=beside) as name:
+        draft = Path(name) / DATABASE_FILE
+        draft.touch(mode=0o600)
+        store = Store(sqlite_engine(draft, wal=False), Path(name))
+        try:
+            yield store, draft
+        finally:
+            store.close()
+
+
+def _copy(source: sa.Connection, target: sa.Connection) -> None:
+    for table in schema.metadata.sorted_tables:
+        target.execute(sa.delete(table))
+        if table is schema.leases:
+            continue
+        for rows in source.execute(sa.select(table)).mappings().partitions(5000):
+            target.execute(sa.insert(table), [dict(row) for row in rows])
+    if target.dialect.name == "postgresql":
+        last = sa.select(sa.func.coalesce(sa.func.max(schema.events.c.id), 1)).scalar_subquery()
+        target.execute(sa.select(sa.func.setval("events_id_seq", last)))

@@ -1,0 +1,113 @@
+"""Objects to stored text and back. Whatever holds a secret is encrypted whole."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from pydantic import TypeAdapter, ValidationError
+
+from trueup.model.errors import StoreError
+
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
+T = TypeVar("T")
+_SEALED = "sealed:"
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
+
+
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    if kind not in _ADAPTERS:
+        _ADAPTERS[kind] = TypeAdapter(kind)
+    return _ADAPTERS[kind]
+
+
+class Codec:
+    def __init__(self, key_file: Path) -> None:
+        self.key_file = key_file
+
+    def encode(self, value: object, *, secret: bool) -> str:
+        data = _adapter(type(value)).dump_json(value)
+        return _SEALED + self._cipher.encrypt(data).decode() if secret else data.decode()
+
+    def decode(self, kind: type[T], text: str) -> T:
+        data = self._unseal(text) if text.startswith(_SEALED) else text
+        try:
+            return cast(T, _adapter(kind).validate_json(data))
+        except ValidationError as error:
+            raise StoreError(
+                f"the store is damaged: a stored {kind.__name__.lower()} cannot be read"
+                f" ({error.errors()[0]['msg']}); run `trueup state restore` on a backup"
+            ) from None
+
+    def fingerprint(self) -> str:
+        """Names the key without giving it away."""
+        return hashlib.sha256(b"trueup key " + self._key).hexdigest()[:16]
+
+    def make_key(self) -> None:
+        """Write a key unless there is one. It is on disk before anything is sealed with it."""
+        from cryptography.fernet import Fernet
+
+        if self.key_file.exists():
+            return
+        folder = self.key_file.parent
+        try:
+            with tempfile.NamedTemporaryFile(dir=folder, prefix=".key-") as draft:
+                draft.write(Fernet.generate_key() + b"\n")
+                draft.flush()
+                os.fsync(draft.fileno())
+                # A link, unlike a rename, cannot replace a key that another process just made.
+                os.link(draft.name, self.key_file)
+            sync_folder(folder)
+        except FileExistsError:
+            pass
+        except OSError as error:
+            raise StoreError(f"cannot write the key {self.key_file}: {error.strerror}") from None
+
+    def _unseal(self, text: str) -> bytes:
+        from cryptography.fernet import InvalidToken
+
+        try:
+            return self._cipher.decrypt(text.removeprefix(_SEALED))
+        except InvalidToken:
+            raise self.wrong_key() from None
+
+    def wrong_key(self) -> StoreError:
+        return StoreError(
+            f"{self.key_file} is not the key that this store's secrets were encrypted with;"
+            " point TRUEUP_KEY_FILE at the right one"
+        )
+
+    @functools.cached_property
+    def _key(self) -> bytes:
+        try:
+            return self.key_file.read_bytes().strip()
+        except OSError as error:
+            raise StoreError(
+                f"this store holds secrets, but its key {self.key_file} cannot be read"
+                f" ({error.strerror}); put it back, or point TRUEUP_KEY_FILE at it"
+            ) from None
+
+    @functools.cached_property
+    def _cipher(self) -> Fernet:
+        from cryptography.fernet import Fernet
+
+        try:
+            return Fernet(self._key)
+        except ValueError:
+            raise StoreError(
+                f"{self.key_file} is not a key: it should hold 32 bytes in URL-safe base64"
+            ) from None
+
+
+def sync_folder(folder: Path) -> None:
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)

@@ -1,0 +1,221 @@
+"""Opens the store, refuses one that cannot be trusted, and hands out transactions."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+import sqlite3
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from trueup.model.errors import InputError, StoreError
+from trueup.store import schema
+from trueup.store.codec import Codec
+from trueup.store.transaction import Transaction
+
+DATABASE_FILE = "trueup.db"
+# Says that this folder has had a store. Without it, a lost or emptied database would pass for a
+# new one, and the next apply would make everything a second time.
+WITNESS_FILE = "store-id"
+_LOCK_WAIT = 30.0
+_ROOM_NEEDED = 256 * 1024
+# A larger database is checked only as far as it is read, so that opening stays quick.
+_CHECKED_WHOLE = 16 * 1024 * 1024
+
+
+class Store:
+    """`folder` holds what is local to this machine: script logs, the key and, by default, SQLite."""
+
+    def __init__(self, engine: sa.Engine, folder: Path, key_file: Path | None = None) -> None:
+        self.engine = engine
+        self.folder = folder
+        self.codec = Codec(key_file or folder / "key")
+        self.id = ""
+
+    @classmethod
+    def open(cls, folder: Path, url: str | None = None, key_file: Path | None = None) -> Store:
+        engine = postgres_engine(url) if url else sqlite_engine(folder / DATABASE_FILE)
+        store = cls(engine, folder, key_file)
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if url:
+                store.upgrade()
+            else:
+                store._open_folder()
+        except BaseException as error:
+            store.close()
+            if isinstance(error, OSError):
+                raise StoreError(
+                    f"cannot use the state folder {folder}: {error.strerror}"
+                ) from None
+            raise
+        return store
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @property
+    def place(self) -> str:
+        url = self.engine.url
+        return str(url.database) if self._is_sqlite else url.set(drivername="postgresql").__str__()
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """One consistent view. It blocks nobody."""
+        with self.connect(write=False) as connection:
+            yield Transaction(connection, self.codec)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Durable once the block has ended."""
+        with self.connect(write=True) as connection:
+            yield Transaction(connection, self.codec)
+
+    @contextmanager
+    def connect(self, *, write: bool) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                if self._is_sqlite:
+                    # Taking the write lock first means that a transaction never fails half-way.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+                elif not write:
+                    connection.execution_options(isolation_level="REPEATABLE READ")
+                yield connection
+                connection.commit()
+        except (sa.exc.DBAPIError, sqlite3.Error) as error:
+            raise self._explain(getattr(error, "orig", error)) from None
+
+    def check_writable(self) -> None:
+        """Fail now, before any provider is called, if results could not be recorded."""
+        if shutil.disk_usage(self.folder).free < _ROOM_NEEDED:
+            raise StoreError(f"the disk that holds {self.folder} is full; make room and rerun")
+        with self.write() as transaction:
+            transaction.set_meta("written", repr(time.time()))
+
+    def version(self) -> str | None:
+        with self.connect(write=False) as connection:
+            if not sa.inspect(connection).has_table("alembic_version"):
+                return None
+            found: str | None = connection.scalar(
+                sa.text("SELECT version_num FROM alembic_version")
+            )
+        if found is not None and found not in schema.VERSIONS:
+            raise StoreError(
+                f"the store {self.place} was written by a newer release of Trueup"
+                f" (format {found}; this one reads up to {schema.VERSIONS[-1]}); upgrade Trueup"
+            )
+        return found
+
+    def upgrade(self) -> None:
+        if self.version() != schema.VERSIONS[-1]:
+            self._migrate()
+        with self.read() as transaction:
+            self.id = transaction.meta("id") or ""
+        if not self.id:
+            raise self._damaged("it has no id")
+
+    def check_whole(self) -> None:
+        with self.connect(write=False) as connection:
+            finding = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
+        if finding != "ok":
+            raise self._damaged(" ".join(str(finding).split()))
+
+    def write_witness(self) -> None:
+        if self._is_sqlite:
+            (self.folder / WITNESS_FILE).write_text(self.id + "\n")
+
+    @property
+    def _is_sqlite(self) -> bool:
+        return self.engine.dialect.name == "sqlite"
+
+    def _open_folder(self) -> None:
+        database, witness = self.folder / DATABASE_FILE, self.folder / WITNESS_FILE
+        if witness.exists():
+            size = database.stat().st_size if database.exists() else 0
+            if size == 0 or self.version() is None:
+                raise self._damaged("it is missing or empty, though this folder has had a store")
+            if size <= _CHECKED_WHOLE:
+                self.check_whole()
+            self.upgrade()
+            return
+        # SQLite does not wait for a lock while it switches a new file to WAL, so first opens queue.
+        handle = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX)
+            if not database.exists():
+                database.touch(mode=0o600)
+            self.upgrade()
+            self.write_witness()
+        finally:
+            os.close(handle)
+
+    def _migrate(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+
+        config = Config()
+        scripts = str(Path(__file__).with_name("migrations"))
+        config.set_main_option("script_location", scripts.replace("%", "%%"))
+        # One transaction, so a kill leaves the old format or the new and nothing between.
+        with self.connect(write=True) as connection:
+            if not self._is_sqlite:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(0x7472756575)))
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+            transaction = Transaction(connection, self.codec)
+            if transaction.meta("id") is None:
+                transaction.set_meta("id", uuid.uuid4().hex[:16])
+
+    def _damaged(self, detail: str) -> StoreError:
+        return StoreError(
+            f"the store {self.place} is damaged ({detail}); run `trueup state restore` on a backup"
+        )
+
+    def _explain(self, error: BaseException) -> StoreError:
+        detail = " ".join(str(error).split())
+        code = getattr(error, "sqlite_errorname", "")
+        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such table" in detail:
+            return self._damaged(detail)
+        if code.startswith("SQLITE_BUSY"):
+            return StoreError(
+                f"another process has held the store {self.place} for {_LOCK_WAIT:.0f}s; if it"
+                " is a suspended trueup, resume or end it, and rerun"
+            )
+        full = self._is_sqlite and shutil.disk_usage(self.folder).free < _ROOM_NEEDED
+        if code.startswith("SQLITE_FULL") or full:
+            return StoreError(f"the disk that holds {self.place} is full; make room and rerun")
+        return StoreError(f"cannot use the store {self.place}: {detail}")
+
+
+def sqlite_engine(path: Path, *, wal: bool = True) -> sa.Engine:
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": _LOCK_WAIT, "isolation_level": None},
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        if wal:
+            connection.execute("PRAGMA journal_mode=WAL")
+        # Intent must survive a power cut, not only a kill.
+        connection.execute("PRAGMA synchronous=FULL")
+
+    return engine
+
+
+def postgres_engine(url: str) -> sa.Engine:
+    try:
+        return sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"))
+    except ImportError:
+        raise InputError(
+            "a PostgreSQL store needs the 'postgres' extra: trueup[postgres]"
+        ) from None
+    except (sa.exc.ArgumentError, ValueError):
+        raise InputError("the state URL should read postgresql://USER@HOST:PORT/NAME") from None

@@ -1,0 +1,62 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def _key(name: str) -> sa.Column[str]:
+    return sa.Column(name, sa.Text, primary_key=True)
+
+
+def _text(name: str) -> sa.Column[str]:
+    return sa.Column(name, sa.Text, nullable=False)
+
+
+def _seq() -> sa.Column[int]:
+    return sa.Column("seq", sa.BigInteger, nullable=False)
+
+
+def upgrade() -> None:
+    op.create_table("meta", _key("key"), _text("value"))
+    op.create_table("stacks", _key("name"), _seq(), _text("body"))
+    for table in ("revisions", "runs"):
+        number = sa.Column("number", sa.Integer, primary_key=True, autoincrement=False)
+        op.create_table(table, _key("stack"), number, _text("body"))
+    op.create_table("resources", _key("stack"), _key("name"), _seq(), sa.Column("body", sa.Text))
+    op.create_index("resources_by_change", "resources", ["stack", "seq"])
+    op.create_table(
+        "incarnations",
+        _key("uid"),
+        _text("stack"),
+        _text("name"),
+        _text("phase"),
+        sa.Column("tombstone", sa.Boolean, nullable=False),
+        sa.Column("since", sa.Double, nullable=False),
+        _seq(),
+        _text("body"),
+    )
+    op.create_index("incarnations_by_change", "incarnations", ["stack", "seq"])
+    op.create_table("claims", _key("digest"), _text("holder"), sa.Column("successor", sa.Text))
+    op.create_index("claims_by_holder", "claims", ["holder"])
+    op.create_table(
+        "events",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        _text("stack"),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("resource", sa.Text),
+        _text("level"),
+        _text("text"),
+    )
+    op.create_index("events_by_stack", "events", ["stack", "id"])
+    op.create_table(
+        "leases",
+        _key("worker"),
+        _text("stack"),
+        _text("process"),
+        sa.Column("expires", sa.Double, nullable=False),
+    )
+    op.create_index("leases_by_stack", "leases", ["stack"])

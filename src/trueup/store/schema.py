@@ -1,0 +1,110 @@
+"""The tables. Columns hold what is searched for; `body` holds the whole object as JSON."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+# Every migration, oldest first. Kept here so that opening a current store never imports Alembic.
+VERSIONS = ("0001",)
+
+metadata = MetaData()
+
+meta = Table(
+    "meta",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+# `seq` counts a stack's transactions. Each row that one changes is stamped with it, so a worker
+# catches up by reading only what is newer than the last number it saw.
+stacks = Table(
+    "stacks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("seq", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("stack", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("body", Text, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("stack", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("body", Text, nullable=False),
+)
+
+# What is wanted. A null body says that it no longer is.
+resources = Table(
+    "resources",
+    metadata,
+    Column("stack", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("seq", BigInteger, nullable=False),
+    Column("body", Text),
+    Index("resources_by_change", "stack", "seq"),
+)
+
+incarnations = Table(
+    "incarnations",
+    metadata,
+    Column("uid", Text, primary_key=True),
+    Column("stack", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("phase", Text, nullable=False),
+    Column("tombstone", Boolean, nullable=False),
+    Column("since", Double, nullable=False),
+    Column("seq", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("incarnations_by_change", "stack", "seq"),
+)
+
+# The primary key is what makes a claim exclusive across stacks. It is a digest, since a claim's
+# own key may spell out a secret.
+claims = Table(
+    "claims",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("successor", Text),
+    Index("claims_by_holder", "holder"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("stack", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("run", Integer, nullable=False),
+    Column("resource", Text),
+    Column("level", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Index("events_by_stack", "stack", "id"),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("worker", Text, primary_key=True),
+    Column("stack", Text, nullable=False),
+    Column("process", Text, nullable=False),
+    Column("expires", Double, nullable=False),
+    Index("leases_by_stack", "stack"),
+)

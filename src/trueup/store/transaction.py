@@ -1,0 +1,274 @@
+"""Everything that can be read from or written to the store, inside one transaction."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from trueup.model.definition import Resource
+from trueup.model.errors import StoreError
+from trueup.model.phases import Phase
+from trueup.model.records import Record
+from trueup.model.runs import Event, Lease, Revision, Run, Stack
+from trueup.store import schema as t
+from trueup.store.codec import Codec
+
+T = TypeVar("T")
+# A worker that has been away for less than this can still learn what went while it was.
+GONE_KEPT = 3600.0
+TOMBSTONE_KEPT = 90 * 86400.0
+
+# A worker runs these several times a second, so they are built once.
+_SEQ = sa.select(t.stacks.c.seq).where(t.stacks.c.name == sa.bindparam("stack"))
+_LOCKED_SEQ = _SEQ.with_for_update()
+_SET_SEQ = sa.update(t.stacks).where(t.stacks.c.name == sa.bindparam("stack"))
+_LEASES = sa.select(t.leases).where(t.leases.c.stack == sa.bindparam("stack"))
+_DROP_CLAIMS = sa.delete(t.claims).where(t.claims.c.holder == sa.bindparam("uid"))
+
+
+class Transaction:
+    """Changes to a stack follow `lock`, which makes them take turns with every other writer's."""
+
+    def __init__(self, connection: sa.Connection, codec: Codec) -> None:
+        self._connection = connection
+        self._codec = codec
+        self._locked: dict[str, int] = {}
+        self._stamps: dict[str, int] = {}
+        self._key_checked = False
+
+    def meta(self, key: str) -> str | None:
+        value: str | None = self._connection.scalar(
+            sa.select(t.meta.c.value).where(t.meta.c.key == key)
+        )
+        return value
+
+    def set_meta(self, key: str, value: str) -> None:
+        self._upsert(t.meta, [{"key": key, "value": value}])
+
+    def seq(self, stack: str) -> int:
+        """The number of the last transaction that changed the stack; 0 if there is no such stack."""
+        return self._stamps.get(stack) or self._connection.scalar(_SEQ, {"stack": stack}) or 0
+
+    def lock(self, stack: str, *, create: bool = False) -> int:
+        """Returns `seq`."""
+        if create:
+            body = self._encode(Stack(name=stack), secret=False)
+            insert = _insert(self._connection.dialect.name, t.stacks).on_conflict_do_nothing()
+            self._connection.execute(insert, {"name": stack, "seq": 1, "body": body})
+        self._locked[stack] = self._connection.scalar(_LOCKED_SEQ, {"stack": stack}) or 0
+        return self._locked[stack]
+
+    def stack_names(self) -> list[str]:
+        return sorted(self._connection.scalars(sa.select(t.stacks.c.name)))
+
+    def stack(self, name: str) -> Stack | None:
+        return self._one(Stack, sa.select(t.stacks.c.body).where(t.stacks.c.name == name))
+
+    def save_stack(self, stack: Stack) -> None:
+        body = self._encode(stack, secret=bool(stack.secrets))
+        self._upsert(t.stacks, [{"name": stack.name, "seq": self._stamp(stack.name), "body": body}])
+        if stack.run is not None:
+            self.save_run(stack.name, stack.run)
+
+    def run(self, stack: str, number: int) -> Run | None:
+        return self._numbered(Run, t.runs, stack, number)
+
+    def save_run(self, stack: str, run: Run) -> None:
+        body = self._encode(run, secret=False)
+        self._upsert(t.runs, [{"stack": stack, "number": run.number, "body": body}])
+
+    def revision(self, stack: str, number: int) -> Revision | None:
+        return self._numbered(Revision, t.revisions, stack, number)
+
+    def save_revision(self, stack: str, number: int, revision: Revision) -> None:
+        body = self._encode(revision, secret=bool(revision.secrets))
+        self._upsert(t.revisions, [{"stack": stack, "number": number, "body": body}])
+
+    def wanted(self, stack: str, since: int = 0) -> dict[str, Resource | None]:
+        """What changed after transaction `since`. None stands for a removed resource."""
+        rows = self._connection.execute(
+            sa.select(t.resources.c.name, t.resources.c.body)
+            .where(t.resources.c.stack == stack, t.resources.c.seq > since)
+            .order_by(t.resources.c.name)
+        )
+        return {name: self._codec.decode(Resource, body) if body else None for name, body in rows}
+
+    def save_wanted(
+        self, stack: str, changes: Mapping[str, Resource | None], *, secret: bool
+    ) -> None:
+        rows = [
+            {
+                "stack": stack,
+                "name": name,
+                "seq": self._stamp(stack),
+                "body": None if resource is None else self._encode(resource, secret=secret),
+            }
+            for name, resource in changes.items()
+        ]
+        self._upsert(t.resources, rows)
+
+    def records(self, stack: str, since: int = 0) -> list[Record]:
+        """Oldest first. From the start, only those that still matter: the live and the tombstones."""
+        table = t.incarnations.c
+        query = sa.select(table.body).where(table.stack == stack, table.seq > since)
+        if not since:
+            query = query.where(sa.or_(table.phase != Phase.GONE.value, table.tombstone))
+        return self._records(query)
+
+    def records_of(self, stack: str, name: str) -> list[Record]:
+        """Every incarnation of a resource that is still stored, the gone ones too."""
+        table = t.incarnations.c
+        return self._records(sa.select(table.body).where(table.stack == stack, table.name == name))
+
+    def phase_counts(self, stack: str) -> dict[str, int]:
+        table = t.incarnations.c
+        rows = self._connection.execute(
+            sa.select(table.phase, sa.func.count())
+            .where(table.stack == stack, table.phase != Phase.GONE.value)
+            .group_by(table.phase)
+        )
+        return {phase: count for phase, count in rows}  # noqa: C416
+
+    def save_records(self, stack: str, records: Collection[Record]) -> None:
+        rows = [
+            {
+                "uid": record.uid,
+                "stack": stack,
+                "name": record.name,
+                "phase": record.phase.value,
+                "tombstone": record.tombstone,
+                "since": record.since,
+                "seq": self._stamp(stack),
+                "body": self._encode(record, secret=bool(record.secrets)),
+            }
+            for record in records
+        ]
+        self._upsert(t.incarnations, rows)
+
+    def save_claims(self, records: Collection[Record]) -> None:
+        """Make the claim rows of these records say what they hold."""
+        if records:
+            self._connection.execute(_DROP_CLAIMS, [{"uid": record.uid} for record in records])
+        rows = [
+            {
+                "digest": _digest(claim.key),
+                "holder": record.uid,
+                "successor": record.successor if claim.key in record.yielding else None,
+            }
+            for record in records
+            for claim in record.holds
+        ]
+        if rows:
+            self._connection.execute(sa.insert(t.claims), rows)
+
+    def holder_elsewhere(self, stack: str, key: str) -> str | None:
+        """`STACK/RESOURCE`, if another stack holds the claim."""
+        if stack in self._locked:
+            # Stacks lock separately, so those that are about to take a claim queue on one row.
+            self._connection.execute(
+                sa.select(t.meta).where(t.meta.c.key == "id").with_for_update()
+            )
+        row = self._connection.execute(
+            sa.select(t.incarnations.c.stack, t.incarnations.c.name)
+            .join(t.claims, t.claims.c.holder == t.incarnations.c.uid)
+            .where(t.claims.c.digest == _digest(key), t.incarnations.c.stack != stack)
+        ).first()
+        return f"{row.stack}/{row.name}" if row else None
+
+    def prune(self, stack: str, now: float) -> list[str]:
+        """Drop what has been gone for long, and return its uids."""
+        table = t.incarnations.c
+        kept = sa.case((table.tombstone, TOMBSTONE_KEPT), else_=GONE_KEPT)
+        old = sa.and_(
+            table.stack == stack, table.phase == Phase.GONE.value, table.since < now - kept
+        )
+        uids = list(self._connection.scalars(sa.select(table.uid).where(old)))
+        self._connection.execute(sa.delete(t.incarnations).where(old))
+        expired = sa.and_(t.leases.c.stack == stack, t.leases.c.expires < now - 86400)
+        self._connection.execute(sa.delete(t.leases).where(expired))
+        return uids
+
+    def events(self, stack: str, after: int = 0, last: int | None = None) -> list[Event]:
+        table = t.events.c
+        rows = self._connection.execute(
+            sa.select(table.at, table.run, table.resource, table.level, table.text, table.id)
+            .where(table.stack == stack, table.id > after)
+            .order_by(table.id.desc())
+            .limit(last)
+        )
+        return [Event(*row) for row in rows][::-1]
+
+    def add_events(self, stack: str, events: Iterable[Event]) -> None:
+        columns = ("at", "run", "resource", "level", "text")
+        rows = [{"stack": stack} | {name: getattr(e, name) for name in columns} for e in events]
+        if rows:
+            self._stamp(stack)
+            self._connection.execute(sa.insert(t.events), rows)
+
+    def leases(self, stack: str) -> list[Lease]:
+        return [Lease(*row) for row in self._connection.execute(_LEASES, {"stack": stack})]
+
+    def save_lease(self, lease: Lease) -> None:
+        self._upsert(t.leases, [{c.name: getattr(lease, c.name) for c in t.leases.columns}])
+
+    def _stamp(self, stack: str) -> int:
+        if stack not in self._stamps:
+            self._stamps[stack] = self._locked[stack] + 1
+            self._connection.execute(_SET_SEQ, {"stack": stack, "seq": self._stamps[stack]})
+        return self._stamps[stack]
+
+    def _encode(self, value: object, *, secret: bool) -> str:
+        if secret and not self._key_checked:
+            # A second key would leave the store half readable by each.
+            known = self.meta("key")
+            if known is None:
+                self._codec.make_key()
+                self.set_meta("key", self._codec.fingerprint())
+            elif known != self._codec.fingerprint():
+                raise self._codec.wrong_key()
+            self._key_checked = True
+        try:
+            return self._codec.encode(value, secret=secret)
+        except ValueError as error:
+            raise StoreError(f"cannot store a {type(value).__name__.lower()}: {error}") from None
+
+    def _records(self, query: sa.Select[Any]) -> list[Record]:
+        records = [self._codec.decode(Record, body) for body in self._connection.scalars(query)]
+        return sorted(records, key=lambda record: (record.born, record.uid))
+
+    def _numbered(self, kind: type[T], table: sa.Table, stack: str, number: int) -> T | None:
+        query = sa.select(table.c.body).where(table.c.stack == stack, table.c.number == number)
+        return self._one(kind, query)
+
+    def _one(self, kind: type[T], query: sa.Select[Any]) -> T | None:
+        body = self._connection.scalar(query)
+        return None if body is None else self._codec.decode(kind, body)
+
+    def _upsert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            self._connection.execute(_upsert(self._connection.dialect.name, table), rows)
+
+
+def _insert(dialect: str, table: sa.Table) -> Any:
+    if dialect == "sqlite":
+        from sqlalchemy.dialects import sqlite
+
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)
+
+
+@functools.cache
+def _upsert(dialect: str, table: sa.Table) -> Any:
+    insert = _insert(dialect, table)
+    values = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+
+
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
