@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.support.aws.fixtures import aws, moto_server  # noqa: F401
+
 
 def pytest_addoption(parser):
     parser.addoption(
