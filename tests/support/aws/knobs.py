@@ -50,3 +50,6 @@ class Knobs:
 
     # A volume detached from a running instance stays detaching until the instance stops.
     mounted_volumes: bool = False
+
+    # Releasing an address again gives AuthFailure, as it does once another account holds it.
+    released_addresses_taken: bool = False
