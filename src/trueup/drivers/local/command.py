@@ -1,0 +1,222 @@
+"""Trueup::Command: whatever a user's scripts can make, find and delete."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, field_validator
+
+from trueup.drivers.local.place import LocalDriver
+from trueup.drivers.local.scripts import (
+    ShellText,
+    Variables,
+    ask,
+    attempt_of,
+    begin_look,
+    environment,
+)
+from trueup.model.driver import Claim, Found, Scope, Sighting, Spec, Step, Target
+from trueup.model.errors import DriverError, ErrorClass
+from trueup.runner import Outcome, Script
+
+ABSENT = 3
+# The names by which verdicts and logs know the other scripts.
+_RESERVED = ("create", "check", "update", "delete")
+
+
+class CommandStep(Spec):
+    """Something that must be done before the object is ready."""
+
+    name: str = Field(
+        min_length=1, max_length=100, description="Names the step in progress and verdicts."
+    )
+    run: ShellText = Field(description="Script that does the step. It must be safe to repeat.")
+    check: ShellText | None = Field(
+        None,
+        description="Script that exits 0 if the step is done. Without it, the step runs once, "
+        "and again when `run` or `env` changes.",
+    )
+
+
+class CommandSpec(Spec):
+    """Anything that shell scripts can make, find and delete."""
+
+    create: ShellText = Field(
+        description="Script that makes the object. What it prints becomes the attributes."
+    )
+    check: ShellText | None = Field(
+        None,
+        description="Script that exits 0 if the object exists and 3 if it is absent. "
+        "Any other exit means that it could not tell.",
+    )
+    steps: tuple[CommandStep, ...] = Field(
+        (), description="What must be done, in order, before it is ready."
+    )
+    update: ShellText | None = Field(
+        None,
+        description="Script that applies a changed `env` or `create` in place. "
+        "Without it, such a change replaces the object.",
+    )
+    delete: ShellText | None = Field(
+        None,
+        description="Script that deletes the object. It must succeed when there is nothing "
+        "to delete.",
+    )
+    env: Variables = Field(default_factory=dict, description="Variables for every script.")
+    claims: tuple[Annotated[str, Field(min_length=1)], ...] = Field(
+        (),
+        description="Names of things that only one object can hold, such as `ip:192.0.2.7`. "
+        "A replacement that shares one deletes the old object first.",
+    )
+
+    @field_validator("steps")
+    @classmethod
+    def _distinct_names(cls, steps: tuple[CommandStep, ...]) -> tuple[CommandStep, ...]:
+        seen = set()
+        for step in steps:
+            if step.name in _RESERVED:
+                raise ValueError(f"a step cannot be named '{step.name}'")
+            if step.name in seen:
+                raise ValueError(f"two steps are named '{step.name}'")
+            seen.add(step.name)
+        return steps
+
+
+class CommandDriver(LocalDriver[CommandSpec]):
+    """Anything that shell scripts can make, find and delete."""
+
+    spec_type = CommandSpec
+    attributes: ClassVar[Mapping[str, str]] = {
+        "id": "The `id` of the JSON object that `create` printed, or else the uid.",
+        "output": "What `create` printed, less trailing newlines. If that is a JSON object, "
+        "its keys are attributes too.",
+    }
+    open_attributes = True
+    in_place = ("check", "steps", "update", "delete")
+    refreshed = ("check", "delete")
+    verbatim = ("create", "check", "steps", "update", "delete", "env", "claims")
+    detached = True
+
+    def changeable(self, spec: CommandSpec) -> Collection[str]:
+        return (*self.in_place, "env", "create") if spec.update else self.in_place
+
+    def claims(self, spec: CommandSpec, scope: Scope) -> Sequence[Claim]:
+        return [Claim(key) for key in dict.fromkeys(spec.claims)]
+
+    def look(self, target: Target[CommandSpec]) -> Sighting:
+        if target.spec.check is None:
+            begin_look(target)
+            return None
+        outcome = ask(target, "check", _script(target, target.spec.check, capture=True))
+        if outcome.code == ABSENT:
+            return []
+        if outcome.code != 0:
+            raise DriverError(ErrorClass.PERMANENT, _could_not_tell(outcome))
+        if "output" in target.attributes:
+            return [Found(target.id or target.uid)]
+        # Imported, or left by a create that failed: the check's word is all there is.
+        return [_found(outcome.output, target.id, target.uid)]
+
+    def create(self, target: Target[CommandSpec]) -> Found:
+        script = _script(target, target.spec.create, heading="create", capture=True)
+        return _found(_succeed(target, "create", script).output, None, target.uid)
+
+    def steps(self, target: Target[CommandSpec]) -> Sequence[Step]:
+        spec = target.spec
+        steps = []
+        inputs = [(each.create, each.env) for each in (*target.earlier, spec)]
+        if spec.update and any(each != inputs[-1] for each in inputs):
+            # Keyed by the whole way here, so that going back from a failed update runs it too.
+            run = partial(_run_step, target, "update", spec.update)
+            steps.append(Step("update", run=run, key=_digest(target.uid, inputs)))
+        for step in spec.steps:
+            steps.append(
+                Step(
+                    step.name,
+                    done=partial(_is_done, target, step.name, step.check) if step.check else None,
+                    run=partial(_run_step, target, step.name, step.run),
+                    key=_digest(target.uid, step.run, spec.env),
+                )
+            )
+        return steps
+
+    def delete(self, target: Target[CommandSpec]) -> None:
+        attempt_of(target).enter()
+        if target.spec.delete:
+            _succeed(target, "delete", _script(target, target.spec.delete, heading="delete"))
+        elif self.look(target):
+            raise DriverError(
+                ErrorClass.PERMANENT,
+                "`check` says that it exists, and there is no `delete` script; "
+                "add one and apply, or forget the resource",
+            )
+
+    def mismatches(self, target: Target[CommandSpec], found: Found) -> Sequence[str]:
+        return () if target.spec.check else ["it has no `check` to say that the object exists"]
+
+
+def _script(
+    target: Target[CommandSpec], text: str, *, heading: str = "", capture: bool = False
+) -> Script:
+    """Scripts that act have a heading in the log. Checks are too frequent for one."""
+    return Script(
+        text,
+        Path(target.scope["folder"]),
+        environment(target),
+        target.timeout,
+        secrets=target.secrets,
+        capture=capture,
+        log=target.log,
+        heading=heading and f"--- {heading} ---",
+        read_only=not heading,
+    )
+
+
+def _succeed(target: Target[CommandSpec], name: str, script: Script) -> Outcome:
+    outcome = attempt_of(target).run(name, script)
+    if outcome.code != 0:
+        raise DriverError(ErrorClass.PERMANENT, outcome.cause)
+    return outcome
+
+
+def _run_step(target: Target[CommandSpec], name: str, text: str, _found: Found) -> None:
+    _succeed(target, f"step-{_digest(name)}", _script(target, text, heading=name))
+
+
+def _is_done(target: Target[CommandSpec], name: str, text: str, _found: Found) -> bool:
+    return ask(target, f"done-{_digest(name)}", _script(target, text)).code == 0
+
+
+def _could_not_tell(outcome: Outcome) -> str:
+    message = f"the check could not tell: {outcome.cause}"
+    if outcome.code == 1:
+        message += " (only exit 3 means absent; if that is meant, end the check with `|| exit 3`)"
+    return message
+
+
+def _found(printed: str, known_id: str | None, uid: str) -> Found:
+    output = printed.rstrip("\n")
+    keys = _json_object(output)
+    printed_id = keys.get("id")
+    usable = isinstance(printed_id, str | int) and not isinstance(printed_id, bool)
+    id_ = known_id or (str(printed_id) if usable else "") or uid
+    return Found(id_, {**keys, "id": id_, "output": output})
+
+
+def _json_object(text: str) -> Mapping[str, Any]:
+    try:
+        value = json.loads(text)
+        # What could not be stored and shown again is only text: NaN, half a surrogate pair.
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,117 @@
+"""Keeps the scripts of one incarnation from overlapping.
+
+WORKDIR/NUMBER/NAME/    one run; the highest NUMBER is the fence, and is never removed
+WORKDIR/lasting/        the run that outlives attempts, if there is one
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import quote
+
+from trueup.model.errors import DriverError, ErrorClass, StillRunning
+from trueup.runner.run import Run
+from trueup.runner.script import Outcome, Script
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """Each method raises StillRunning until it is through, and is then called again."""
+
+    workdir: Path
+    number: int
+
+    def enter(self) -> None:
+        """Revoke every lower attempt, and see its scripts dead."""
+        with self._plain_errors():
+            self.workdir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._refuse_if_superseded()
+            # From here on no lower wrapper gets past its claim, so the claims below are all.
+            self._folder.mkdir(exist_ok=True)
+            lower = [self.workdir / str(each) for each in self._numbers() if each < self.number]
+            dead = [Run(folder).revoke() for attempt in lower for folder in _entries(attempt)]
+            if not all(dead):
+                raise StillRunning
+            for attempt in lower:
+                shutil.rmtree(attempt, ignore_errors=True)
+
+    def run(self, name: str, script: Script) -> Outcome:
+        """Start the script of this name, or re-attach to it."""
+        self.enter()
+        with self._plain_errors():
+            run = Run(self._folder / f"{quote(name, safe='')}.run")
+            run.start(script, self.workdir.absolute(), self.number)
+            outcome = run.result(script)
+            # A later attempt may have been clearing the folder while it was read.
+            self._refuse_if_superseded()
+            return outcome
+
+    @staticmethod
+    def lasting(workdir: Path) -> Run:
+        """The one run of an incarnation that later attempts leave alone."""
+        return Run(workdir.absolute() / "lasting")
+
+    def start_lasting(self, script: Script) -> None:
+        self.enter()
+        with self._plain_errors():
+            self.lasting(self.workdir).start(script, self.workdir.absolute(), self.number)
+
+    def end_lasting(self, first: int, grace: float) -> None:
+        self.enter()
+        with self._plain_errors():
+            run = self.lasting(self.workdir)
+            run.bar()
+            if not run.stop(first, grace):
+                raise StillRunning
+
+    @property
+    def _folder(self) -> Path:
+        return self.workdir.absolute() / str(self.number)
+
+    def _numbers(self) -> list[int]:
+        return [int(name) for name in os.listdir(self.workdir) if name.isdecimal()]
+
+    def _refuse_if_superseded(self) -> None:
+        if max(self._numbers(), default=self.number) > self.number:
+            raise DriverError(ErrorClass.CONFLICT, "a later attempt has taken over")
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            with suppress(OSError):
+                self._refuse_if_superseded()
+            raise DriverError(ErrorClass.TRANSIENT, f"cannot run scripts: {error}") from error
+
+
+def run_once(script: Script) -> Outcome:
+    """Run a script that is nobody's to re-attach to, wait for it, and leave no trace."""
+    script = replace(script, log=None, read_only=True)
+    with tempfile.TemporaryDirectory(prefix="trueup-", ignore_cleanup_errors=True) as folder:
+        attempt, pause = Attempt(Path(folder), 0), 0.002
+        try:
+            while True:
+                with suppress(StillRunning):
+                    return attempt.run("once", script)
+                time.sleep(pause)
+                pause = min(pause * 1.5, 0.1)
+        except KeyboardInterrupt:
+            for run in _entries(Path(folder, "0")):
+                Run(run).stop(signal.SIGKILL)
+            raise
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return list(folder.iterdir())
+    except FileNotFoundError:
+        return []

@@ -1,0 +1,39 @@
+"""The worker's half of masking: what the wrapper looks for, and undoing what it did."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+
+MARK = b"\x1e"
+
+
+def forms(secrets: Iterable[str]) -> list[bytes]:
+    """The ways in which secrets are likely to be printed, in an order that any worker repeats."""
+    texts = {
+        form
+        for secret in secrets
+        for form in (
+            secret,
+            secret.strip(),
+            json.dumps(secret)[1:-1],
+            json.dumps(secret, ensure_ascii=False)[1:-1],
+        )
+    }
+    # The wrapper drops NULs before it looks.
+    encoded = {text.encode(errors="surrogateescape").replace(b"\0", b"") for text in texts}
+    return sorted(encoded - {b""}, key=lambda form: (-len(form), form))
+
+
+def unmask(captured: bytes, token: str, secrets: Iterable[str]) -> bytes | None:
+    """What the script printed, or None if the capture was cut short."""
+    prefix = MARK + token.encode()
+    if not captured.endswith(prefix + b"."):
+        return None
+    known = dict(enumerate(forms(secrets), start=1))
+    return re.sub(
+        re.escape(prefix) + rb"(\d+)" + MARK,
+        lambda match: known.get(int(match[1]), b"***"),
+        captured.removesuffix(prefix + b"."),
+    )

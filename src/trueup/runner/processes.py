@@ -1,0 +1,87 @@
+"""Finds the processes of a run without trusting a pid, which may have been reused."""
+
+from __future__ import annotations
+
+import functools
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+_UPTIME_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+
+
+@functools.cache
+def boot_id() -> str:
+    """Differs after each restart of the machine. Where the system has no such id, a constant."""
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    except OSError:
+        return "unknown"
+
+
+def uptime() -> float:
+    """A clock that all processes share and nobody can set."""
+    return time.clock_gettime(_UPTIME_CLOCK)
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """A wrapper, and all that it started.
+
+    The session is wider than the process group: it also holds a child that made a group of its
+    own, as `timeout` does.
+    """
+
+    leader: int
+    token: str
+
+    def is_led(self) -> bool:
+        """Whether the wrapper lives. A zombie has no arguments, and a stranger has others."""
+        try:
+            return self.token in psutil.Process(self.leader).cmdline()
+        except psutil.Error:
+            return False
+
+    def members(self, seen: float) -> list[psutil.Process]:
+        """Its living processes. At uptime `seen`, the leader's pid was known to be this run's.
+
+        A pid is not reused while a session bears it. So the processes that bear it now are all
+        ours or all a stranger's, and proof about one is proof about all.
+        """
+        living = []
+        for pid in psutil.pids():
+            with suppress(OSError, psutil.Error):
+                if pid and os.getsid(pid) == self.leader:
+                    process = psutil.Process(pid)
+                    # A main thread that has exited shows as a zombie while the others run on.
+                    if process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
+                        living.append(process)
+        return living if any(self._is_ours(process, seen) for process in living) else []
+
+    def _is_ours(self, process: psutil.Process, seen: float) -> bool:
+        # Servers overwrite their arguments and environment, but cannot change when they began.
+        with suppress(OSError):
+            fields = Path(f"/proc/{process.pid}/stat").read_bytes().rpartition(b")")[2].split()
+            if fields and int(fields[19]) / os.sysconf("SC_CLK_TCK") <= seen:
+                return True
+        try:
+            return (
+                self.token in process.cmdline() or process.environ().get("TRUEUP_RUN") == self.token
+            )
+        except (OSError, psutil.Error):
+            return False
+
+    def send(self, signal: int, members: list[psutil.Process]) -> None:
+        """Signal each group once. Unlike a list of pids, that also reaches a child just forked."""
+        groups = set()
+        for process in members:
+            with suppress(ProcessLookupError):
+                if os.getsid(process.pid) == self.leader:
+                    groups.add(os.getpgid(process.pid))
+        for group in groups:
+            with suppress(ProcessLookupError):
+                os.killpg(group, signal)

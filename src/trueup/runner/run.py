@@ -1,0 +1,199 @@
+"""One run of a script, as its folder tells it. `wrapper.sh` lists the files.
+
+The worker adds two links: `boot`, before the start, and `stopping`, before it signals anything.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from trueup.model.errors import DriverError, ErrorClass, StillRunning
+from trueup.runner import masking
+from trueup.runner.launch import launch
+from trueup.runner.processes import Session, boot_id, uptime
+from trueup.runner.script import GRACE, OUTPUT_LIMIT, Ending, Outcome, Script, last_lines
+
+# Seconds past its deadline and grace after which a wrapper is taken to be frozen.
+_OVERDUE = 2.0
+_BARRED = "barred"
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    folder: Path
+
+    def is_claimed(self) -> bool:
+        """Whether it can no longer be started: it has been, may have been, or is barred."""
+        return self._link("claim") is not None or self._is_from_earlier_boot()
+
+    def start(self, script: Script, fence: Path, attempt: int) -> None:
+        """Start it, unless somebody has. Raises StillRunning if that is not yet settled."""
+        if self.is_claimed():
+            return
+        if not script.folder.is_dir():
+            raise DriverError(
+                ErrorClass.PERMANENT, f"the folder to run in, {script.folder}, does not exist"
+            )
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        self._link_once("boot", boot_id())
+        if not script.read_only:
+            # A power cut may lose the claim. This link then says that it may have started.
+            for folder in (self.folder, *self.folder.parents[:3]):
+                sync_folder(folder)
+        complaint = launch(script, self.folder, fence, attempt)
+        if self.is_claimed():
+            return
+        if complaint:
+            raise DriverError(ErrorClass.PERMANENT, f"the script could not start: {complaint}")
+        raise StillRunning
+
+    def pid(self) -> int | None:
+        """The pid of the script's shell, once it has begun."""
+        line = self._line("pid")
+        return int(line) if line else None
+
+    def outcome(self, secrets: tuple[str, ...] = ()) -> Outcome | None:
+        """How a claimed run ended, or None if it goes on. Changes nothing."""
+        session, timeout = self._claim()
+        # In this order: a wrapper writes its status and then exits.
+        led = session is not None and not self._is_from_earlier_boot() and session.is_led()
+        status = self._line("status")
+        late = (self.folder / "late").exists()
+        if led and not status and not late:
+            return None
+        lines = last_lines(self._bytes("err.tail")) or last_lines(self._bytes("out.tail"))
+        if session and status.startswith("exit "):
+            output = self._output(session, secrets)
+            if output is not None:
+                return Outcome(Ending.EXITED, int(status.removeprefix("exit ")), output, lines)
+        if status == "stopped" or self._link("claim") == _BARRED:
+            return Outcome(Ending.STOPPED, last_lines=lines)
+        return Outcome(
+            Ending.TIMED_OUT if late else Ending.VANISHED, last_lines=lines, timeout=timeout
+        )
+
+    def result(self, script: Script) -> Outcome:
+        """Raises StillRunning until the script has exited, or all of its processes are dead."""
+        outcome = self.outcome(script.secrets)
+        if outcome is None:
+            if not self._is_overdue(script.grace):
+                raise StillRunning
+            (self.folder / "late").touch()
+        elif outcome.ending is Ending.EXITED:
+            return outcome
+        # A late script has had its TERM, and many programs take a second one as "give up".
+        warned = outcome is not None and outcome.ending is Ending.TIMED_OUT
+        if not self.stop(None if warned else signal.SIGTERM, script.grace):
+            raise StillRunning
+        # Read again, now that nothing can write.
+        outcome = self.outcome(script.secrets)
+        if outcome is None:
+            raise StillRunning
+        return outcome
+
+    def revoke(self) -> bool:
+        """Stop it, unless it exited by itself: what it then left running is its work."""
+        exited = self._line("status").startswith("exit ") and self._link("stopping") is None
+        return exited or self.stop()
+
+    def bar(self) -> None:
+        """See to it that it never starts, if it has not yet."""
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        self._link_once("claim", _BARRED)
+
+    def stop(self, first: int | None = signal.SIGTERM, grace: float = GRACE) -> bool:
+        """Take the next step in ending all its processes, and say whether they are dead."""
+        session, _ = self._claim()
+        if session is None or self._is_from_earlier_boot():
+            return True
+        now = uptime()
+        # A process that forks and exits can slip through one scan.
+        members = session.members(self._seen()) or session.members(self._seen())
+        if not members:
+            return True
+        try:
+            with suppress(FileNotFoundError), (self.folder / "seen").open("a") as seen:
+                seen.write(f"{now:.2f}\n")
+            if self._link_once("stopping", f"{now:.3f}") and first is not None:
+                session.send(first, members)
+                session.send(signal.SIGCONT, members)
+            elif now >= float(self._link("stopping") or 0) + grace or self._only_timer(members):
+                session.send(signal.SIGKILL, members)
+        except PermissionError:
+            pids = ", ".join(str(process.pid) for process in members)
+            raise DriverError(
+                ErrorClass.PERMANENT, f"not permitted to end its processes (pid {pids})"
+            ) from None
+        return False
+
+    def _only_timer(self, members: list[psutil.Process]) -> bool:
+        timer = int(self._line("timer") or -1)
+        try:
+            return all(timer in (process.pid, process.ppid()) for process in members)
+        except psutil.Error:
+            return False
+
+    def _is_overdue(self, grace: float) -> bool:
+        _, timeout = self._claim()
+        age = time.time() - (self.folder / "claim").lstat().st_mtime
+        return 0 < timeout < age - grace - _OVERDUE
+
+    def _is_from_earlier_boot(self) -> bool:
+        return self._link("boot") not in (None, boot_id())
+
+    def _claim(self) -> tuple[Session | None, float]:
+        match (self._link("claim") or "").split():
+            case [pid, token, timeout]:
+                return Session(int(pid), token), float(timeout)
+        return None, 0.0
+
+    def _seen(self) -> float:
+        return max(map(float, self._bytes("seen").split(b"\n")[:-1]), default=-1.0)
+
+    def _output(self, session: Session, secrets: tuple[str, ...]) -> str | None:
+        if not (self.folder / "output").exists():
+            return ""
+        output = masking.unmask(self._bytes("output"), session.token, secrets)
+        return None if output is None else output[:OUTPUT_LIMIT].decode(errors="replace")
+
+    def _line(self, name: str) -> str:
+        """A file's one line, or nothing if it is not all there."""
+        content = self._bytes(name)
+        return content.decode().strip() if content.endswith(b"\n") else ""
+
+    def _bytes(self, name: str) -> bytes:
+        try:
+            return (self.folder / name).read_bytes()
+        except FileNotFoundError:
+            return b""
+
+    def _link(self, name: str) -> str | None:
+        try:
+            return os.readlink(self.folder / name)
+        except FileNotFoundError:
+            return None
+
+    def _link_once(self, name: str, content: str) -> bool:
+        """A link comes into being with its content, and for only one of those who try."""
+        try:
+            os.symlink(content, self.folder / name)
+        except FileExistsError:
+            return False
+        return True
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a folder's entries survive a power cut, where the file system lets us."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
