@@ -1,0 +1,19 @@
+"""Stack files, in Heat or CloudFormation syntax, compiled to one `Definition`.
+
+A file is read into nodes that know their lines (`document`). Whatever is known before the apply
+is then worked in (`folding`), and the rest is left as JSON for `evaluate` (`expressions`).
+"""
+
+from trueup.template.expressions import EvaluationError, evaluate, is_hidden, references
+from trueup.template.source import read_source
+from trueup.template.stack import Compiled, compile_stack
+
+__all__ = [
+    "Compiled",
+    "EvaluationError",
+    "compile_stack",
+    "evaluate",
+    "is_hidden",
+    "read_source",
+    "references",
+]

@@ -1,0 +1,106 @@
+"""Gives each parameter its value, from the first source that has one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from trueup.template.environment import Environment, Given
+from trueup.template.parameters import Parameter
+from trueup.template.report import Report
+from trueup.template.values import BadValue, quote, texts_in, to_json
+
+
+@dataclass(slots=True)
+class Bindings:
+    declared: Mapping[str, Parameter]
+    # A parameter whose value is missing or mistaken has no entry.
+    values: dict[str, Any] = field(default_factory=dict)
+    hidden: set[str] = field(default_factory=set)
+    secrets: set[str] = field(default_factory=set)
+    # What later applies should be handed as `kept`.
+    keep: dict[str, Any] = field(default_factory=dict)
+
+
+def bind(
+    declared: Mapping[str, Parameter],
+    given: Mapping[str, Any],
+    kept: Mapping[str, Any],
+    environment: Environment,
+    report: Report,
+    *,
+    offline: bool,
+) -> Bindings:
+    bindings = Bindings(declared)
+    for name in given:
+        if name not in declared:
+            report.unknown(None, "parameter", name, declared)
+    for name, parameter in declared.items():
+        if parameter.hidden or name in environment.encrypted:
+            bindings.hidden.add(name)
+        if parameter.kind is None:
+            continue
+        line, hidden = parameter.line, name in bindings.hidden
+        now = _explicit(given.get(name), report, line)
+        before = _explicit(kept.get(name), report, line, "the value kept from an earlier apply")
+        default = _default(parameter, report)
+        source = now or environment.parameters.get(name) or before
+        source = source or environment.defaults.get(name) or default
+        if source is None:
+            if not offline and environment.complete:
+                report.add(line, f"parameter {quote(name)} needs a value; give -P {name}=VALUE")
+            continue
+        # AWS lets a default that breaks its own constraints stand for "must be given".
+        if default and source is not default and not parameter.aws:
+            _convert(parameter, default, hidden=hidden)
+        value = _convert(parameter, source, hidden=hidden)
+        if value is None:
+            continue
+        if parameter.immutable and before and _differs(parameter, before.value, value):
+            source.report.add(
+                source.line, f"parameter {quote(name)} is immutable: it cannot change"
+            )
+        bindings.values[name] = value
+        if source is now or source is before:
+            bindings.keep[name] = to_json(source.value)
+        if hidden:
+            bindings.secrets.update(texts_in([value, source.value]))
+    return bindings
+
+
+def _explicit(value: Any, report: Report, line: int, origin: str = "") -> Given | None:
+    return None if value is None else Given(value, report, line, origin)
+
+
+def _default(parameter: Parameter, report: Report) -> Given | None:
+    node = parameter.default
+    return (
+        None if node is None else Given(parameter.written(node), report, node.line, "the default")
+    )
+
+
+def _convert(parameter: Parameter, given: Given, *, hidden: bool) -> Any:
+    """None if the value will not do."""
+    problems = []
+    try:
+        value = parameter.convert(to_json(given.value))
+    except BadValue as error:
+        problems.append(error)
+    else:
+        for constraint in parameter.constraints:
+            try:
+                constraint.check(value)
+            except BadValue as error:
+                problems.append(error)
+    subject = f"parameter {quote(parameter.name)}" + (f", {given.origin}" if given.origin else "")
+    for problem in problems:
+        given.report.add(given.line, f"{subject}: {problem.explain(hidden=hidden)}")
+    return None if problems else value
+
+
+def _differs(parameter: Parameter, kept: Any, value: Any) -> bool:
+    try:
+        return bool(parameter.convert(to_json(kept)) != value)
+    except BadValue:
+        return True

@@ -1,0 +1,206 @@
+"""Turns nodes into terms, working out whatever is known before the apply.
+
+A part that is mistaken is reported and becomes UNKNOWN. Nothing complains about an unknown value,
+so one mistake gives one message and the rest of the file is still checked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, NoReturn
+
+from trueup.model.driver import Driver
+from trueup.template import limits
+from trueup.template.dialects import UNSUPPORTED, Dialect
+from trueup.template.functions import FUNCTIONS, label
+from trueup.template.inputs import Inputs
+from trueup.template.nodes import Node
+from trueup.template.report import Report
+from trueup.template.terms import ABSENT, UNKNOWN, Call, Term, calls_in, deferred, peek, present
+from trueup.template.values import BadValue, kind_of
+
+
+@dataclass(slots=True)
+class Needs:
+    """The resources that one resource refers to."""
+
+    surely: set[str] = field(default_factory=set)
+    # In a branch of a condition that is unknown.
+    perhaps: set[str] = field(default_factory=set)
+
+
+class Place(NamedTuple):
+    """Where a value stands, as far as that changes its meaning."""
+
+    # None where resources cannot be referred to.
+    needs: Needs | None = None
+    # Numbers and booleans are the text that was typed.
+    verbatim: bool = False
+    # Inside a call's arguments.
+    nested: bool = False
+    # Fn::Base64 really encodes.
+    encodes: bool = False
+    # Under a condition that is unknown.
+    doubtful: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """One call, as written."""
+
+    name: str
+    argument: Node
+    place: Place
+
+    @property
+    def line(self) -> int:
+        return self.argument.line
+
+    def listed(self, least: int, most: int | None, usage: str) -> list[Node]:
+        """The arguments, which must be a list of a suitable length."""
+        items = self.argument.value
+        if not isinstance(items, list) or not least <= len(items) <= (most or len(items)):
+            raise BadValue(f"expected [{usage}]")
+        return items
+
+
+# Compiles one call. May raise BadValue.
+Form = Callable[["Folder", Site], Term]
+
+
+class Known(NamedTuple):
+    value: Any
+    hidden: bool
+
+
+@dataclass(slots=True)
+class Folder:
+    report: Report
+    dialect: Dialect
+    inputs: Inputs
+    # The form for a map with one entry, or None if that map is data.
+    form_of: Callable[[Dialect, str, Node], Form | None]
+    mappings: Mapping[str, Node]
+    conditions: Mapping[str, Node]
+    # The conditions worked out so far; None for one that is unknown.
+    truths: dict[str, bool | None] = field(default_factory=dict)
+    # The conditions being worked out, outermost first.
+    open_conditions: list[str] = field(default_factory=list)
+    # Every resource in the file, with its driver if it has one.
+    resources: dict[str, Driver[Any] | None] = field(default_factory=dict)
+    # Resources whose condition is false.
+    omitted: set[str] = field(default_factory=set)
+    depth: int = 0
+    size: int = 0
+
+    def fold(self, node: Node, place: Place) -> Term:
+        value = node.value
+        if isinstance(value, str):
+            return self._refuse_dynamic(value, node.line)
+        if not isinstance(value, list | dict):
+            return node.text if place.verbatim else value
+        self.descend(node.line)
+        try:
+            if isinstance(value, list):
+                return [term for item in value if (term := self.fold(item, place)) is not ABSENT]
+            return self._fold_map(node, place)
+        finally:
+            self.depth -= 1
+
+    def descend(self, line: int) -> None:
+        # A file's own depth is already limited, but conditions can nest through their names.
+        self.depth += 1
+        if self.depth > limits.MAX_DEPTH:
+            self.stop(line, limits.TOO_DEEP)
+
+    def _fold_map(self, node: Node, place: Place) -> Term:
+        if entry := node.sole_entry():
+            if form := self.form_of(self.dialect, *entry):
+                return self._call(form, *entry, place)
+        elif not self.dialect.hot:
+            for key, item in node.value.items():
+                if key.startswith("Fn::"):
+                    return self.fail(item.line, f"{key} must be the only key of its map")
+        entries = {}
+        for key, item in node.value.items():
+            if (term := self.fold(item, place)) is not ABSENT:
+                entries[key] = term
+        return entries
+
+    def _call(self, form: Form, name: str, argument: Node, place: Place) -> Term:
+        try:
+            term = form(self, Site(name, argument, place._replace(nested=True)))
+        except BadValue as error:
+            return self.fail(argument.line, f"{name}: {error.explain(hidden=False)}")
+        if isinstance(term, str):
+            return self._refuse_dynamic(term, argument.line)
+        if place.verbatim and not place.nested and term is not ABSENT:
+            return self.apply("text", [term], argument.line)
+        return term
+
+    def _refuse_dynamic(self, text: str, line: int) -> Term:
+        if "{{resolve:" in text and not self.dialect.hot:
+            return self.fail(line, f"a dynamic reference ({{{{resolve:...}}}}) {UNSUPPORTED}")
+        return text
+
+    def apply(self, name: str, arguments: Sequence[Term], line: int) -> Term:
+        """Call a pure function: now if its arguments are known, and otherwise during the apply."""
+        function, terms = FUNCTIONS[name], [present(term) for term in arguments]
+        calls = list(calls_in(terms))
+        hidden = any(call.hidden for call in calls)
+        try:
+            if not all(call.known for call in calls):
+                for position, term in enumerate(terms):
+                    if not isinstance(term, Call) or term.known:
+                        function.check(position, peek(term))
+                return deferred(name, terms)
+            value = function(peek(terms) if calls else terms)
+        except BadValue as error:
+            return self.fail(line, f"{label(name)}: {error.explain(hidden=hidden)}")
+        except limits.TooLarge as error:
+            self.stop(line, f"{label(name)}: {error}")
+        self.count(value, line)
+        return Call(name, terms, hidden=True, known=True, value=value) if hidden else value
+
+    def count(self, value: Any, line: int) -> None:
+        """Charge for a value that was computed, or copied from elsewhere, against the limits."""
+        try:
+            self.size += limits.size_of(value)
+        except limits.TooLarge as error:
+            self.stop(line, str(error))
+        if self.size > limits.MAX_TOTAL_SIZE:
+            self.stop(line, limits.TOO_LARGE)
+
+    def known(self, node: Node, place: Place, what: str) -> Known | None:
+        """A value that is needed before the apply. None if it is unknown or mistaken."""
+        term = present(self.fold(node, place))
+        calls = list(calls_in(term))
+        if any(not call.known and not call.unsettled for call in calls):
+            self.report.add(node.line, f"{what} cannot depend on a resource")
+        if not all(call.known for call in calls):
+            return None
+        return Known(peek(term), bool(calls))
+
+    def name(self, node: Node, place: Place, what: str) -> str | None:
+        """Text that names something, and so may be shown. None if it is unknown or mistaken."""
+        if node.text is not None:
+            return node.text
+        found = self.known(node, place._replace(verbatim=True, nested=False), what)
+        if found is None:
+            return None
+        if found.hidden:
+            self.report.add(node.line, f"{what} cannot come from a hidden parameter")
+        elif not isinstance(found.value, str):
+            self.report.add(node.line, f"{what} must be text, not {kind_of(found.value)}")
+        else:
+            return found.value
+        return None
+
+    def fail(self, line: int, message: str) -> Term:
+        self.report.add(line, message)
+        return UNKNOWN
+
+    def stop(self, line: int, message: str) -> NoReturn:
+        self.report.add(line, message)
+        raise self.report.error()

@@ -1,0 +1,211 @@
+"""The functions that look something up by name: parameters, resources, mappings and files."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from trueup.template.dialects import LIBERTY, needs
+from trueup.template.expressions import ATTRIBUTE, OPEN_ATTRIBUTE, REFERENCE
+from trueup.template.folding import Folder, Site
+from trueup.template.limits import MAX_NAME_LENGTH
+from trueup.template.nodes import Node
+from trueup.template.terms import ABSENT, UNKNOWN, Call, Term, calls_in, deferred, present, secret
+from trueup.template.values import BadValue, dig, quote, to_text
+
+_VARIABLE = re.compile(r"\$\{([^}]*)(\}|\Z)")
+
+
+def get_param(folder: Folder, site: Site) -> Term:
+    first, *rest = _one_or_more(site, "parameter, key or index, ...")
+    name = folder.name(first, site.place, "a parameter's name")
+    path = [present(folder.fold(node, site.place)) for node in rest]
+    if name is None:
+        return UNKNOWN
+    if name not in folder.inputs:
+        if name in folder.resources:
+            raise BadValue("{} is a resource, not a parameter; use get_resource", name)
+        folder.report.unknown(site.line, "parameter", name, folder.inputs.names())
+        return UNKNOWN
+    if any(calls_in(path)):
+        return folder.apply("get_param", [_parameter(folder, site, name, []), *path], site.line)
+    return _parameter(folder, site, name, path)
+
+
+def get_resource(folder: Folder, site: Site) -> Term:
+    name = folder.name(site.argument, site.place, "a resource's name")
+    if name is None or not _refer(folder, site, name):
+        return UNKNOWN
+    return Call(REFERENCE, [name])
+
+
+def ref(folder: Folder, site: Site) -> Term:
+    name = folder.name(site.argument, site.place, "the name in Ref")
+    return UNKNOWN if name is None else _ref(folder, site, name)
+
+
+def get_attr(folder: Folder, site: Site) -> Term:
+    if site.name == "Fn::GetAtt" and site.argument.text is not None:
+        return _dotted(folder, site, site.argument.text)
+    least = 1 if site.name == "get_attr" else 2
+    first, *rest = site.listed(least, None, "resource, attribute, key or index, ...")
+    if not rest and not folder.dialect.has(LIBERTY):
+        raise BadValue(f"leaving out the attribute {needs(LIBERTY)}")
+    name = folder.name(first, site.place, "a resource's name")
+    as_text = site.place._replace(verbatim=True)
+    path = [present(folder.fold(node, as_text)) for node in rest]
+    return UNKNOWN if name is None else _attribute(folder, site, name, path)
+
+
+def substitute(folder: Folder, site: Site) -> Term:
+    template, *rest = _one_or_more(site, "text, {name: value}", most=2)
+    place = site.place._replace(verbatim=True)
+    variables = {
+        name: folder.fold(node, place)
+        for name, node in folder.report.entries(next(iter(rest), None), "Fn::Sub's values").items()
+    }
+    text = folder.name(Node(template.value, site.line, template.spelling), place, "Fn::Sub's text")
+    if text is None or folder.fold(Node(text, site.line), place) is UNKNOWN:
+        return UNKNOWN
+    parts: list[Term] = []
+    end = 0
+    for found in _VARIABLE.finditer(text):
+        parts.append(text[end : found.start()])
+        name, end = found[1].strip(), found.end()
+        if found[1].startswith("!"):
+            parts.append("${" + found[0][3:])
+        elif not found[2]:
+            raise BadValue("a '${' is never closed; write '${!' for a literal one")
+        elif name in variables:
+            parts.append(variables[name])
+            folder.count(variables[name], site.line)
+        else:
+            parts.append(_variable(folder, site, name, variables))
+    return folder.apply("Fn::Sub", [*parts, text[end:]], site.line)
+
+
+def find_in_map(folder: Folder, site: Site) -> Term:
+    first, *rest = site.listed(3, 3, "mapping, key, key")
+    place = site.place._replace(verbatim=True)
+    name = folder.name(first, place, "a mapping's name")
+    keys = [folder.known(node, place, "a key of Fn::FindInMap") for node in rest]
+    if name is None:
+        return UNKNOWN
+    if name not in folder.mappings:
+        folder.report.unknown(site.line, "mapping", name, folder.mappings)
+        return UNKNOWN
+    node, hidden, where = folder.mappings[name], False, f"mapping {quote(name)}"
+    for key in keys:
+        if key is None or not isinstance(node.value, dict):
+            return UNKNOWN
+        text, hidden = to_text(key.value), hidden or key.hidden
+        if text not in node.value:
+            if hidden:
+                raise BadValue(f"mapping {quote(name)} has no entry for the hidden key")
+            raise BadValue(
+                f"{where} has no key {quote(text)}{folder.report.hint(text, node.value)}"
+            )
+        node, where = node.value[text], f"{where} under {quote(text)}"
+    value = node.plain(verbatim=site.place.verbatim)
+    folder.count(value, site.line)
+    return secret(value) if hidden else value
+
+
+def get_file(folder: Folder, site: Site) -> Term:
+    name = folder.name(site.argument, site.place, "a file's name")
+    if name is None:
+        return UNKNOWN
+    content = folder.inputs.file(name)
+    folder.count(content, site.line)
+    return content
+
+
+def get_zones(folder: Folder, site: Site) -> Term:
+    if site.argument.value is None:
+        return folder.inputs.zones("")
+    region = folder.name(site.argument, site.place, "the region of Fn::GetAZs")
+    return UNKNOWN if region is None else folder.inputs.zones(region)
+
+
+def _one_or_more(site: Site, usage: str, most: int | None = None) -> list[Node]:
+    return site.listed(1, most, usage) if isinstance(site.argument.value, list) else [site.argument]
+
+
+def _parameter(folder: Folder, site: Site, name: str, path: list[Any]) -> Term:
+    hidden = name in folder.inputs.bindings.hidden
+    try:
+        value = folder.inputs.parameter(name)
+    except BadValue as error:
+        return folder.fail(site.line, f"{name}: {error.explain(hidden=hidden)}")
+    if value is ABSENT:
+        return ABSENT
+    if value is UNKNOWN:
+        return deferred(UNKNOWN.name, [secret(None)]) if hidden else UNKNOWN
+    value = dig(value, path, "")
+    folder.count(value, site.line)
+    return secret(value) if hidden else value
+
+
+def _ref(folder: Folder, site: Site, name: str) -> Term:
+    if name in folder.resources:
+        return Call(REFERENCE, [name]) if _refer(folder, site, name) else UNKNOWN
+    if name in folder.inputs:
+        return _parameter(folder, site, name, [])
+    names = folder.inputs.names()
+    folder.report.unknown(site.line, "parameter or resource", name, names, folder.resources)
+    return UNKNOWN
+
+
+def _variable(folder: Folder, site: Site, name: str, variables: dict[str, Term]) -> Term:
+    if name in folder.resources or name in folder.inputs:
+        return _ref(folder, site, name)
+    if "." in name:
+        return _dotted(folder, site, name)
+    hint = folder.report.hint(name, variables, folder.inputs.names(), folder.resources)
+    hint = hint or "; write '${!' for a literal '${'"
+    return folder.fail(site.line, f"Fn::Sub: unknown variable {quote(name)}{hint}")
+
+
+def _dotted(folder: Folder, site: Site, text: str) -> Term:
+    """`Resource.Attribute`, where either part may hold dots of its own."""
+    dots = [at for at, character in enumerate(text[: MAX_NAME_LENGTH + 1]) if character == "."]
+    if not dots:
+        raise BadValue("expected Resource.Attribute or [resource, attribute]")
+    at = next((at for at in dots if text[:at] in folder.resources), dots[0])
+    return _attribute(folder, site, text[:at], [text[at + 1 :]])
+
+
+def _attribute(folder: Folder, site: Site, resource: str, path: list[Term]) -> Term:
+    if not _refer(folder, site, resource):
+        return UNKNOWN
+    driver = folder.resources[resource]
+    if not path or driver is None:
+        return deferred(ATTRIBUTE, [resource, *path])
+    if not isinstance(path[0], Call):
+        path[0] = to_text(path[0])
+        if path[0] in driver.attributes:
+            return deferred(ATTRIBUTE, [resource, *path])
+        if not driver.open_attributes:
+            hint = folder.report.hint(path[0], driver.attributes)
+            hint = hint or f"; it has {', '.join(sorted(driver.attributes)) or 'none'}"
+            message = f"resource {quote(resource)} has no attribute {quote(path[0])}{hint}"
+            return folder.fail(site.line, message)
+    return deferred(OPEN_ATTRIBUTE, [resource, *path])
+
+
+def _refer(folder: Folder, site: Site, name: str) -> bool:
+    """Note a dependency. False, after reporting why, if there can be none."""
+    place, report = site.place, folder.report
+    if name not in folder.resources:
+        if name in folder.inputs:
+            report.add(site.line, f"{quote(name)} is a parameter, not a resource")
+        else:
+            report.unknown(site.line, "resource", name, folder.resources)
+    elif place.needs is None:
+        report.add(site.line, f"resource {quote(name)} cannot be used here, before it exists")
+    elif name not in folder.omitted:
+        (place.needs.perhaps if place.doubtful else place.needs.surely).add(name)
+        return True
+    elif not place.doubtful:
+        report.add(site.line, f"resource {quote(name)} is left out, since its condition is false")
+    return False

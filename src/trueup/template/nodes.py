@@ -1,0 +1,52 @@
+"""A parsed file: JSON values that remember their lines and their spelling."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(slots=True)
+class Node:
+    # A scalar, a list of nodes, or a dict from text to nodes.
+    value: Any
+    # For the value of a map entry, the line of its key.
+    line: int
+    # How a number or boolean was written.
+    spelling: str | None = None
+
+    @property
+    def text(self) -> str | None:
+        """A scalar as it was typed; None for null and for collections."""
+        return self.value if isinstance(self.value, str) else self.spelling
+
+    def plain(self, *, verbatim: bool = False) -> Any:
+        """The bare value. If `verbatim`, numbers and booleans are the text that was typed."""
+        if isinstance(self.value, dict):
+            return {key: node.plain(verbatim=verbatim) for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.plain(verbatim=verbatim) for node in self.value]
+        return self.text if verbatim else self.value
+
+    def child(self, part: str | int) -> Node | None:
+        found: Node | None = None
+        if isinstance(self.value, dict):
+            found = self.value.get(part)
+        elif isinstance(self.value, list) and isinstance(part, int) and part < len(self.value):
+            found = self.value[part]
+        return found
+
+    def sole_entry(self) -> tuple[str, Node] | None:
+        """The key and value of a map with one entry, which is how a call is written."""
+        if isinstance(self.value, dict) and len(self.value) == 1:
+            (entry,) = self.value.items()
+            return entry
+        return None
+
+
+class Unreadable(Exception):
+    """The text cannot be parsed any further."""
+
+    def __init__(self, message: str, line: int | None) -> None:
+        super().__init__(message)
+        self.line = line

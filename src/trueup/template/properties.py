@@ -1,0 +1,175 @@
+"""Compiles a resource's properties and checks them against its driver's spec."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from trueup.model.driver import Driver
+from trueup.model.specs import Path, SpecMistake, spec_mistakes
+from trueup.template.expressions import UNSETTLED
+from trueup.template.folding import Folder, Place
+from trueup.template.nodes import Node
+from trueup.template.terms import ABSENT, Call, Term, present, secret
+from trueup.template.values import HIDDEN, kind_of, texts_in
+
+_PLACEHOLDER = "unknown"
+
+
+def compile_properties(
+    folder: Folder, node: Node, place: Place, driver: Driver[Any] | None, owner: str
+) -> dict[str, Term]:
+    terms = _fold(folder, node, place, driver, owner)
+    if terms is None:
+        return {}
+    if driver is not None:
+        _check(folder, node, terms, driver, owner)
+    return terms
+
+
+def _fold(
+    folder: Folder, node: Node, place: Place, driver: Driver[Any] | None, owner: str
+) -> dict[str, Term] | None:
+    """None if not even the properties' names are known."""
+    verbatim, as_typed = driver.verbatim if driver else (), place._replace(verbatim=True)
+    entry = node.sole_entry()
+    is_property = entry and driver and entry[0] in driver.spec_type.model_fields
+    if entry and not is_property and folder.form_of(folder.dialect, *entry):
+        terms = _fold_call(folder, node, place, owner)
+        texts = terms and verbatim and _fold_call(folder, node, as_typed, owner)
+        if terms and isinstance(texts, dict):
+            return terms | {name: texts[name] for name in verbatim if name in texts}
+        return terms
+    entries = folder.report.entries(node, f"the properties of {owner}")
+    if not isinstance(node.value, dict | None):
+        return None
+    return {
+        name: term
+        for name, item in entries.items()
+        if (term := folder.fold(item, as_typed if name in verbatim else place)) is not ABSENT
+    }
+
+
+def _fold_call(folder: Folder, node: Node, place: Place, owner: str) -> dict[str, Term] | None:
+    """One call that gives all the properties."""
+    term = present(folder.fold(node, place._replace(nested=True)))
+    if isinstance(term, Call):
+        if term.known and isinstance(term.value, dict):
+            return {name: secret(value) for name, value in term.value.items()}
+        if not term.unsettled:
+            message = f"the properties of {owner} must be a map whose keys are known beforehand"
+            folder.report.add(node.line, message)
+        return None
+    if not isinstance(term, dict | None):
+        folder.report.add(
+            node.line, f"the properties of {owner} must be a map, not {kind_of(term)}"
+        )
+        return None
+    return term or {}
+
+
+@dataclass(slots=True)
+class _Sample:
+    """Properties as plain data, with placeholders for what is not known yet."""
+
+    # Which branch to take where a condition is unknown; None for neither.
+    branch: int | None = None
+    unknown: list[Path] = field(default_factory=list)
+    forks: list[Path] = field(default_factory=list)
+    hidden: dict[Path, Any] = field(default_factory=dict)
+
+    def of(self, term: Term, path: Path = ()) -> Any:
+        if isinstance(term, dict):
+            return {key: self.of(item, (*path, key)) for key, item in term.items()}
+        if isinstance(term, list):
+            return [self.of(item, (*path, index)) for index, item in enumerate(term)]
+        if not isinstance(term, Call):
+            return term
+        if term.known:
+            self.hidden[path] = term.value
+            return term.value
+        if term.name == "text":
+            (inner,) = term.args
+            return self.of(_as_text(inner), path)
+        if term.name == UNSETTLED and len(term.args) == 2:
+            self.forks.append(path)
+            if self.branch is not None and term.args[self.branch] is not ABSENT:
+                return self.of(term.args[self.branch], path)
+        self.unknown.append(path)
+        return _PLACEHOLDER
+
+
+def _as_text(term: Term) -> Term:
+    """Push a pending conversion to text down to the parts that are known."""
+    if isinstance(term, dict):
+        return {key: _as_text(item) for key, item in term.items()}
+    if isinstance(term, list):
+        return [_as_text(item) for item in term]
+    if isinstance(term, Call):
+        if term.known:
+            return secret(_as_text(term.value))
+        return Call(term.name, _as_text(list(term.args))) if term.name == UNSETTLED else term
+    return str(term).lower() if isinstance(term, int | float) else term
+
+
+def _check(
+    folder: Folder, node: Node, terms: dict[str, Term], driver: Driver[Any], owner: str
+) -> None:
+    for branch in (None, 0, 1):
+        sample = _Sample(branch)
+        data = sample.of(terms)
+        for name in data:
+            # A null counts as left out, which would let a misspelt name pass.
+            if data[name] is None and name not in driver.spec_type.model_fields:
+                data[name] = _PLACEHOLDER
+        for mistake in spec_mistakes(driver.spec_type, data, sample.unknown):
+            # Branches of different conditions may never meet, so each is judged only on its own.
+            in_branch = any(_within(mistake.path, fork) for fork in sample.forks)
+            if (branch is None or in_branch) and not _blames_placeholder(mistake, data, sample):
+                message = _without_secrets(folder, mistake, sample)
+                folder.report.add(_line_of(node, mistake.path), f"{owner}: {message}")
+        if not sample.forks:
+            return
+
+
+def _within(path: Path, outer: Path) -> bool:
+    return path[: len(outer)] == outer
+
+
+def _blames_placeholder(mistake: SpecMistake, data: Any, sample: _Sample) -> bool:
+    """Whether it may be about a placeholder inside a union.
+
+    Pydantic adds the name of the alternative that it tried to the path, and reports them all.
+    """
+    for depth, part in enumerate(mistake.path):
+        in_list = isinstance(data, list) and isinstance(part, int) and part < len(data)
+        if not in_list and not (isinstance(data, dict) and part in data):
+            if depth == len(mistake.path) - 1 and mistake.message.endswith("is required"):
+                return False
+            return any(_within(path, mistake.path[:depth]) for path in sample.unknown)
+        data = data[part]
+    return False
+
+
+def _line_of(node: Node, path: Path) -> int:
+    for part in path:
+        node = node.child(part) or node
+    return node.line
+
+
+def _without_secrets(folder: Folder, mistake: SpecMistake, sample: _Sample) -> str:
+    """A driver's own validators may quote the value, whole or in part, in any form."""
+    near = [path for path in sample.hidden if _within(path, mistake.path[:1])]
+    if not near or mistake.message.startswith("unsupported property"):
+        return mistake.message
+    subject, colon, cause = mistake.message.partition("': ") if mistake.path else ("", "", "")
+    if mistake.path and not colon:
+        return mistake.message
+    cause = cause or mistake.message
+    texts = {*folder.inputs.bindings.secrets, *texts_in([sample.hidden[path] for path in near])}
+    if any(_within(mistake.path, path) for path in near) and "should " not in cause[:14]:
+        cause = f"the value {HIDDEN} is not valid"
+    else:
+        for text in sorted(texts, key=len, reverse=True):
+            cause = cause.replace(text, HIDDEN).replace(repr(text)[1:-1], HIDDEN)
+    return subject + colon + cause

@@ -1,0 +1,46 @@
+"""Reads a text file as editors on any system save it."""
+
+import json
+from pathlib import Path
+
+from trueup.model.errors import InputError, Mistake
+from trueup.template.limits import MAX_FILE_BYTES, MIB
+
+
+def read_source(path: Path) -> str:
+    """The file's text, with no byte order mark and with plain newlines. Raises InputError."""
+    data = _read_bytes(path)
+    # Knows UTF-8, 16 and 32 by their marks or, lacking one, by where the zero bytes fall.
+    encoding = json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        if encoding.startswith("utf-8") and b"\0" in data:
+            raise _refusal(path, "this is a binary file, not text") from None
+        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        name = encoding.upper().removesuffix("-SIG")
+        raise _refusal(path, f"the text is not valid {name}; save it as UTF-8", line) from None
+    if "\0" in text:
+        raise _refusal(path, "this is a binary file, not text")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except FileNotFoundError:
+        raise _refusal(path, "no such file") from None
+    except IsADirectoryError:
+        raise _refusal(path, "this is a folder, not a file") from None
+    except OSError as error:
+        raise _refusal(path, f"cannot read it: {error.strerror}") from None
+    except ValueError:
+        raise InputError(f"{str(path)!r} is not a valid file name") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise _refusal(path, f"the file is larger than the limit of {MAX_FILE_BYTES // MIB} MiB")
+    return data
+
+
+def _refusal(path: Path, message: str, line: int | None = None) -> InputError:
+    return InputError(Mistake(message, str(path), line))

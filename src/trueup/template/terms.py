@@ -1,0 +1,90 @@
+"""Values while they are being compiled: JSON, with a `Call` wherever more remains to be done."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from trueup.model.definition import Expression
+from trueup.template.expressions import ARGS, CALL, MAP, SECRET, UNSETTLED
+
+Term = Any
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    name: str
+    args: Sequence[Term] = ()
+    hidden: bool = False
+    # A call on hidden values stays a call, to keep the mark, but its value can still be checked.
+    known: bool = False
+    value: Any = None
+    # It depends on something that is missing offline, or that was already reported as a mistake.
+    unsettled: bool = False
+
+
+UNKNOWN = Call(UNSETTLED, unsettled=True)
+# `AWS::NoValue`: the list or map around it leaves it out.
+ABSENT = object()
+
+
+def secret(value: Any) -> Call:
+    return Call(SECRET, [value], hidden=True, known=True, value=value)
+
+
+def deferred(name: str, args: Sequence[Term]) -> Call:
+    calls = list(calls_in(list(args)))
+    return Call(
+        name,
+        args,
+        hidden=any(call.hidden for call in calls),
+        unsettled=name == UNSETTLED or any(call.unsettled for call in calls),
+    )
+
+
+def present(term: Term) -> Term:
+    """For places from which nothing can be left out."""
+    return None if term is ABSENT else term
+
+
+def calls_in(term: Term) -> Iterator[Call]:
+    """The outermost calls."""
+    pending = [term]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Call):
+            yield item
+        elif isinstance(item, list):
+            pending += item
+        elif isinstance(item, dict):
+            pending += item.values()
+
+
+def peek(term: Term) -> Any:
+    """The value of a term whose calls are all known."""
+    if isinstance(term, Call):
+        return term.value
+    if isinstance(term, list):
+        return [peek(item) for item in term]
+    if isinstance(term, dict):
+        return {key: peek(item) for key, item in term.items()}
+    return term
+
+
+def encode(term: Term, *, ordered: bool = False) -> Expression:
+    """The term as a stored expression.
+
+    A store may reorder the keys of a JSON map, and functions such as `repeat` depend on their
+    order, so maps inside a call are written as pairs.
+    """
+    if isinstance(term, Call):
+        return {CALL: term.name, ARGS: [encode(item, ordered=True) for item in term.args]}
+    if isinstance(term, list):
+        return [encode(item, ordered=ordered) for item in term]
+    if isinstance(term, dict):
+        entries = {key: encode(item, ordered=ordered) for key, item in term.items()}
+        if CALL in entries or (ordered and len(entries) > 1):
+            return {CALL: MAP, ARGS: [list(pair) for pair in entries.items()]}
+        return entries
+    return present(term)
