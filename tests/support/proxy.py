@@ -19,9 +19,9 @@ A *dialect* supplies the protocol: `classify(request)` gives `(action, mutating)
 
 import http.client
 import threading
-import time
 from collections import deque
 from dataclasses import dataclass, field
+from time import monotonic, sleep
 from urllib.parse import urlsplit
 
 from tests.support.wire import HOP_HEADERS, Reply, Request, Server
@@ -134,6 +134,7 @@ class FaultProxy:
         self.latency = 0.0
         self.log = []
         self._dialect = dialect
+        self._closed = False
         self._rules = []
         self._hook_errors = []
         self._idle_connections = deque()
@@ -150,6 +151,7 @@ class FaultProxy:
 
     def close(self):
         """Stop, discarding held requests, and raise the first error that a hook raised."""
+        self._closed = True
         self._server.close()
         self.lift_all()
         self.drain()
@@ -237,7 +239,7 @@ class FaultProxy:
 
         return self._add(Rule(on, nth, times, act))
 
-    def limit(self, burst, per_second, on=ANY, *, clock=time.monotonic):
+    def limit(self, burst, per_second, on=ANY, *, clock=monotonic):
         """Throttle the matching requests beyond what one token bucket allows."""
         bucket = TokenBucket(burst, per_second, clock)
         matches = _matcher(on)
@@ -258,6 +260,8 @@ class FaultProxy:
     def _handle(self, request):
         entry = Entry(*self._dialect.classify(request), request)
         with self._changed:
+            if self._closed:  # A straggler must not reach the next test's account.
+                return None
             self.log.append(entry)
             self._in_flight.add(entry)
             # Every rule is asked, so that each one's count is independent of the others.
@@ -275,7 +279,7 @@ class FaultProxy:
 
     def _travel(self):
         if self.latency:
-            time.sleep(self.latency / 2)
+            sleep(self.latency / 2)
 
     def _finish(self, entry, rule):
         with self._changed:

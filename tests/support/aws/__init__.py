@@ -7,7 +7,7 @@ Tests ask for the `aws` fixture; `account.Aws` says what it offers. Outside pyte
 
     with MotoServer() as server, Aws(server, strict=False) as aws:
         aws.proxy.latency = 0.1
-        subprocess.run(command, env=os.environ | aws.environment)
+        subprocess.run(command, env=aws.child_environment())
 
 | Module     | Job                                                   |
 |------------|-------------------------------------------------------|

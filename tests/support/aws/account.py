@@ -3,7 +3,7 @@
 from tests.support.aws.census import take_census
 from tests.support.aws.errors import AwsDialect
 from tests.support.aws.knobs import ACCOUNT, IMAGES, REGION
-from tests.support.aws.server import environment
+from tests.support.aws.server import child_environment, environment
 from tests.support.proxy import FaultProxy
 
 
@@ -46,6 +46,10 @@ class Aws:
     def client(self, service="ec2", **options):
         """A new client that is treated like the code under test. See `MotoServer.client`."""
         return self._server.client(service, url=self.url, **options)
+
+    def child_environment(self):
+        """A whole environment for a subprocess, for use outside pytest."""
+        return child_environment(self.url)
 
     def knobs(self, **values):
         """Set fields of `knobs.Knobs`. What is already hidden or busy keeps its own count."""

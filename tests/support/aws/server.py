@@ -24,20 +24,24 @@ def environment(url):
         "AWS_DEFAULT_REGION": REGION,
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "no_proxy": "127.0.0.1",
     }
+
+
+def child_environment(url):
+    """This process's environment, with nothing left in it that could lead to a real account."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("AWS_", "MOTO_"))}
+    return inherited | environment(url)
 
 
 class MotoServer:
     """The process ends when its standard input closes, so it cannot outlive a killed parent."""
 
     def __init__(self):
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("AWS_", "MOTO_"))}
         self._process = subprocess.Popen(
             [sys.executable, "-m", "tests.support.aws.service"],
             cwd=Path(__file__).parents[3],
-            env=inherited
-            | environment("http://127.0.0.1:9")
-            | {"MOTO_EC2_LOAD_DEFAULT_AMIS": "false"},
+            env=child_environment("http://127.0.0.1:9") | {"MOTO_EC2_LOAD_DEFAULT_AMIS": "false"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -93,6 +97,7 @@ class MotoServer:
     def _session(self):
         import boto3
 
+        os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
         return boto3.Session()
 
 

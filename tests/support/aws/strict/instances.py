@@ -102,6 +102,10 @@ def stop(cloud, params):
 
 @handles("StartInstances")
 def start(cloud, params):
+    for instance in cloud.get_many("i", params["InstanceIds"]):
+        root = instance.root_device_name
+        if instance.state == "stopped" and root not in instance.block_device_mapping:
+            raise AwsError("InvalidParameterValue", f"'{instance.id}' has no volume at {root}")
     return {"StartingInstances": _change_all(cloud, params, ["stopped"], "pending", "running")}
 
 
