@@ -184,3 +184,27 @@ def test_filters(world, describe, name, value):
 def test_regions_and_accounts_are_separate(aws, world):
     for elsewhere in (aws.client(region="eu-west-1"), aws.client(key="210987654321")):
         assert refusal(elsewhere.describe_vpcs, VpcIds=[world.vpc]) == "InvalidVpcID.NotFound"
+
+
+def test_settings_that_moto_drops_are_kept_and_can_change(world):
+    ec2 = world.ec2
+    world.instance = instance = world.launch(
+        Placement={"Tenancy": "dedicated"},
+        IamInstanceProfile={"Name": "old"},
+        CreditSpecification={"CpuCredits": "unlimited"},
+    )
+    ec2.monitor_instances(InstanceIds=[instance])
+    ec2.modify_instance_metadata_options(InstanceId=instance, HttpTokens="required")
+    links = ec2.describe_iam_instance_profile_associations(Filters=where("instance-id", instance))
+    ec2.replace_iam_instance_profile_association(
+        AssociationId=links["IamInstanceProfileAssociations"][0]["AssociationId"],
+        IamInstanceProfile={"Name": "new"},
+    )
+    row = world.read_instance()
+    assert row["Placement"]["Tenancy"] == "dedicated"
+    assert row["Monitoring"] == {"State": "enabled"}
+    assert row["MetadataOptions"]["HttpTokens"] == "required"
+    assert row["MetadataOptions"]["HttpEndpoint"] == "enabled"
+    assert row["IamInstanceProfile"]["Arn"].endswith("/new")
+    credits = ec2.describe_instance_credit_specifications(InstanceIds=[instance])
+    assert credits["InstanceCreditSpecifications"][0]["CpuCredits"] == "unlimited"

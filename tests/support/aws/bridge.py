@@ -21,7 +21,7 @@ from moto.ec2.models.instances import InstanceBackend
 from moto.ec2.responses import EC2Response
 
 from tests.support.aws.errors import AwsError
-from tests.support.aws.knobs import DEFAULT_GATEWAY, IMAGES
+from tests.support.aws.knobs import DEFAULT_GATEWAY, IMAGES, ROOT_SIZE
 
 MODEL = get_service_model("ec2")
 _ABSENT = object()
@@ -33,10 +33,17 @@ def _own_tags(resource):
     return [{"key": key, "value": value} for key, value in tags.items()]
 
 
+def _root_mapping(image):
+    disk = {"SnapshotId": image.ebs_snapshot.id, "VolumeSize": ROOT_SIZE, "VolumeType": "gp2"}
+    return [{"DeviceName": image.root_device_name, "Ebs": disk | {"DeleteOnTermination": True}}]
+
+
 # moto scans every tag in the account for each object, which makes a listing quadratic.
 TaggedEC2Resource.get_tags = _own_tags
 # Telling EventBridge would import a dozen more services.
 InstanceBackend._send_instance_state_change_notification = lambda *_: None
+# moto describes every image with a 15 GiB root that outlives its instance, and launches neither.
+Ami.block_device_mappings = property(_root_mapping)
 
 
 class Moto:
@@ -66,6 +73,7 @@ class Moto:
             root_device_name=root_device,
         )
         self.backend.amis[image_id] = image
+        image.ebs_snapshot.volume.size = ROOT_SIZE
 
     def _open_default_vpc(self):
         backend = self.backend

@@ -12,6 +12,7 @@ IMAGES = {
     "ami-0b0b0b0b0b0b0b0b2": "/dev/xvda",
     "ami-0c0c0c0c0c0c0c0c3": "/dev/sda1",
 }
+ROOT_SIZE = 8
 DEFAULT_GATEWAY = "igw-0defa0170defa0170"
 
 

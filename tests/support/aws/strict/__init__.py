@@ -16,6 +16,7 @@ from tests.support.aws.strict import (  # noqa: F401  (they register handlers)
     networks,
     reads,
     security,
+    settings,
     tags,
     tokens,
     volumes,

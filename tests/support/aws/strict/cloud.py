@@ -42,6 +42,7 @@ class Cloud:
         self.backend = moto.backend
         self.knobs = knobs
         self.tokens = {}
+        self.cpu_credits = {}
         self.released_addresses = set()
         self.auto_public = set()  # interfaces that get a public address while their instance runs
         self._public_ips = ipaddress.ip_network("198.18.0.0/15").hosts()  # never routed

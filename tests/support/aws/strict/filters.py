@@ -32,6 +32,9 @@ IRREGULAR = {
     },
     "i": {
         "availability-zone": "placement.availability-zone",
+        "block-device-mapping.delete-on-termination": (
+            "block-device-mapping.ebs.delete-on-termination"
+        ),
         "block-device-mapping.status": "block-device-mapping.ebs.status",
         "block-device-mapping.volume-id": "block-device-mapping.ebs.volume-id",
         "instance-state-code": "state.code",
@@ -40,6 +43,9 @@ IRREGULAR = {
         "instance.group-name": "security-group.group-name",
         "ip-address": "public-ip-address",
         "network-interface.group-id": "network-interface.group.group-id",
+        "network-interface.addresses.private-ip-address": (
+            "network-interface.private-ip-addresses.private-ip-address"
+        ),
         "state-reason-code": "state-reason.code",
     },
     "vol": {"attachment.status": "attachment.state", "status": "state"},

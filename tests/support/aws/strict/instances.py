@@ -43,6 +43,7 @@ def move(cloud, instance, through, to, reason=""):
 
 
 def _let_go(cloud, instance):
+    instance.iam_instance_profile = None
     nics = dict(instance.nics)
     for nic in nics.values():
         doomed = nic.delete_on_termination

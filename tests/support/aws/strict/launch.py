@@ -5,12 +5,12 @@ from moto.ec2.models.instances import Instance, Reservation
 from moto.ec2.utils import random_reservation_id
 
 from tests.support.aws.errors import NO_CAPACITY, AwsError
-from tests.support.aws.strict import instances, interfaces, rows, security, tags, volumes
+from tests.support.aws.knobs import ROOT_SIZE
+from tests.support.aws.strict import instances, interfaces, rows, security, settings, tags, volumes
 from tests.support.aws.strict.cloud import handles
 
 INSTANCE_LEVEL = ("SubnetId", "SecurityGroupIds", "SecurityGroups", "PrivateIpAddress")
 DISK_OPTIONS = ("SnapshotId", "Encrypted", "KmsKeyId", "VolumeType", "Iops", "Throughput")
-ROOT_SIZE = 8
 
 
 def named_zone(cloud, params):
@@ -148,6 +148,12 @@ def _disks(image, params):
             raise AwsError("InvalidBlockDeviceMapping", f"{device} needs a size or a snapshot")
         if disk.get("VolumeType") in ("io1", "io2") and "Iops" not in disk:
             raise AwsError("InvalidBlockDeviceMapping", f"{device} needs iops")
+        if "Throughput" in disk and disk.get("VolumeType") != "gp3":
+            raise _combination(f"The parameter throughput is only for gp3, unlike {device}")
+        if "KmsKeyId" in disk and not disk.get("Encrypted"):
+            raise AwsError("InvalidParameterDependency", "KmsKeyId requires Encrypted")
+        if "SnapshotId" in disk:
+            image.ec2_backend.get_snapshot(disk["SnapshotId"])
         if "Iops" in disk and disk.get("VolumeType") not in ("io1", "io2", "gp3"):
             raise _combination(f"The parameter iops is not supported for the type of {device}")
     if disks[root]["VolumeSize"] < ROOT_SIZE:
@@ -167,7 +173,7 @@ def _new_instance(cloud, params, zone, plan):
             if spec.get("AssociatePublicIpAddress", by_default):
                 cloud.auto_public.add(nic_id)
         attachments.append({"NetworkInterfaceId": nic_id, "DeviceIndex": spec["DeviceIndex"]})
-    return Instance(
+    instance = Instance(
         cloud.backend,
         params["ImageId"],
         instances.checked_user_data(params.get("UserData")),
@@ -184,16 +190,9 @@ def _new_instance(cloud, params, zone, plan):
         disable_api_stop=params.get("DisableApiStop", False),
         instance_initiated_shutdown_behavior=params.get("InstanceInitiatedShutdownBehavior"),
         metadata_options=params.get("MetadataOptions"),
-        iam_instance_profile=_profile(cloud, params.get("IamInstanceProfile")),
     )
-
-
-def _profile(cloud, named):
-    """IAM is not served, so every profile is taken to exist."""
-    if not named:
-        return None
-    by_name = f"arn:aws:iam::{cloud.moto.account}:instance-profile/{named.get('Name')}"
-    return {"Arn": named.get("Arn", by_name), "Id": "AIPATESTING"}
+    settings.apply_at_launch(cloud, instance, params)
+    return instance
 
 
 def _boot(cloud, instance, disks, params):

@@ -158,6 +158,11 @@ def address(cloud, item):
 
 def volume(cloud, item):
     row = _described(item, "Volume") | {"State": cloud.state(item.id, item.status)}
+    row.setdefault("SnapshotId", "")
+    if item.volume_type == "gp3":
+        row = {"Iops": 3000, "Throughput": 125} | row
+    elif item.volume_type == "gp2":
+        row |= {"Iops": min(max(100, 3 * item.size), 16000), "Throughput": None}
     for link in row["Attachments"]:
         mapping = item.attachment.instance.block_device_mapping[link["Device"]]
         link["DeleteOnTermination"] = mapping.delete_on_termination

@@ -119,6 +119,7 @@ def modify(cloud, params):
         raise AwsError("InvalidParameterValue", "New size cannot be smaller than existing size")
     reply = cloud.forward(params)
     cloud.begin(key, "modifying", shown_by=[volume.id])
+    reply["VolumeModification"] |= {"ModificationState": "modifying", "Progress": 0}
     return reply
 
 
