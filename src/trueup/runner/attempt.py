@@ -36,12 +36,12 @@ class Attempt:
             self._refuse_if_superseded()
             # From here on no lower wrapper gets past its claim, so the claims below are all.
             self._folder.mkdir(exist_ok=True)
-            lower = [self.workdir / str(each) for each in self._numbers() if each < self.number]
+            lower = [self._folder.with_name(str(n)) for n in self._numbers() if n < self.number]
             dead = [Run(folder).revoke() for attempt in lower for folder in _entries(attempt)]
             if not all(dead):
                 raise StillRunning
             for attempt in lower:
-                shutil.rmtree(attempt, ignore_errors=True)
+                self._discard(attempt)
 
     def run(self, name: str, script: Script) -> Outcome:
         """Start the script of this name, or re-attach to it."""
@@ -75,6 +75,14 @@ class Attempt:
     @property
     def _folder(self) -> Path:
         return self.workdir.absolute() / str(self.number)
+
+    def _discard(self, attempt: Path) -> None:
+        # Moved away whole first. A run that had lost its status and not yet its claim would look
+        # unfinished, and the daemon that it left would be killed.
+        with suppress(OSError):
+            attempt.rename(attempt.with_suffix(".old"))
+        for old in self.workdir.glob("*.old"):
+            shutil.rmtree(old, ignore_errors=True)
 
     def _numbers(self) -> list[int]:
         return [int(name) for name in os.listdir(self.workdir) if name.isdecimal()]

@@ -36,8 +36,6 @@ def launch(script: Script, folder: Path, fence: Path, attempt: int) -> str:
     """Start a wrapper and let it try for the claim. Returns its complaint, if it has one."""
     if script.log:
         _prepare_log(script.log)
-    # Under nohup or `&` some signals are ignored, and a shell cannot undo what it inherits.
-    ignoring = any(signal.getsignal(each) == signal.SIG_IGN for each in _STOP_SIGNALS)
     try:
         wrapper = subprocess.Popen(
             ["/bin/sh", WRAPPER, secrets.token_hex(8)],
@@ -47,7 +45,7 @@ def launch(script: Script, folder: Path, fence: Path, attempt: int) -> str:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             start_new_session=True,
-            preexec_fn=_default_signals if ignoring else None,
+            preexec_fn=_default_signals if _is_deaf() else None,
         )
     except ValueError:
         raise DriverError(
@@ -107,7 +105,16 @@ def _prepare_log(log: Path) -> None:
     os.close(os.open(log, os.O_WRONLY | os.O_CREAT, 0o600))
 
 
+def _is_deaf() -> bool:
+    """Under nohup or `&` some signals are ignored, and a shell cannot undo what it inherits."""
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    return any(
+        each in blocked or signal.getsignal(each) == signal.SIG_IGN for each in _STOP_SIGNALS
+    )
+
+
 def _default_signals() -> None:
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
     for each in _STOP_SIGNALS:
         signal.signal(each, signal.SIG_DFL)
 
@@ -116,6 +123,11 @@ class _Reaper:
     """One thread for all wrappers, which lasts only while there are some."""
 
     def __init__(self) -> None:
+        self._reset()
+        # A fork inherits neither the thread nor the children, and perhaps a held lock.
+        os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
         self._children: list[subprocess.Popen[bytes]] = []
         self._lock = threading.Lock()
 

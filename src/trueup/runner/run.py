@@ -59,7 +59,7 @@ class Run:
         line = self._line("pid")
         return int(line) if line else None
 
-    def outcome(self, secrets: tuple[str, ...] = ()) -> Outcome | None:
+    def outcome(self, script: Script | None = None) -> Outcome | None:
         """How a claimed run ended, or None if it goes on. Changes nothing."""
         session, timeout = self._claim()
         # In this order: a wrapper writes its status and then exits.
@@ -70,7 +70,7 @@ class Run:
             return None
         lines = last_lines(self._bytes("err.tail")) or last_lines(self._bytes("out.tail"))
         if session and status.startswith("exit "):
-            output = self._output(session, secrets)
+            output = self._output(session, script.secrets) if script and script.capture else ""
             if output is not None:
                 return Outcome(Ending.EXITED, int(status.removeprefix("exit ")), output, lines)
         if status == "stopped" or self._link("claim") == _BARRED:
@@ -81,7 +81,7 @@ class Run:
 
     def result(self, script: Script) -> Outcome:
         """Raises StillRunning until the script has exited, or all of its processes are dead."""
-        outcome = self.outcome(script.secrets)
+        outcome = self.outcome(script)
         if outcome is None:
             if not self._is_overdue(script.grace):
                 raise StillRunning
@@ -93,10 +93,18 @@ class Run:
         if not self.stop(None if warned else signal.SIGTERM, script.grace):
             raise StillRunning
         # Read again, now that nothing can write.
-        outcome = self.outcome(script.secrets)
+        outcome = self.outcome(script)
         if outcome is None:
             raise StillRunning
         return outcome
+
+    def processes(self) -> list[psutil.Process]:
+        """All that is left alive of it, the wrapper's own processes included."""
+        session, _ = self._claim()
+        if session is None or self._is_from_earlier_boot():
+            return []
+        # A process that forks and exits can slip through one scan.
+        return session.members(self._seen()) or session.members(self._seen())
 
     def revoke(self) -> bool:
         """Stop it, unless it exited by itself: what it then left running is its work."""
@@ -111,12 +119,9 @@ class Run:
     def stop(self, first: int | None = signal.SIGTERM, grace: float = GRACE) -> bool:
         """Take the next step in ending all its processes, and say whether they are dead."""
         session, _ = self._claim()
-        if session is None or self._is_from_earlier_boot():
-            return True
         now = uptime()
-        # A process that forks and exits can slip through one scan.
-        members = session.members(self._seen()) or session.members(self._seen())
-        if not members:
+        members = self.processes()
+        if session is None or not members:
             return True
         try:
             with suppress(FileNotFoundError), (self.folder / "seen").open("a") as seen:
@@ -158,8 +163,6 @@ class Run:
         return max(map(float, self._bytes("seen").split(b"\n")[:-1]), default=-1.0)
 
     def _output(self, session: Session, secrets: tuple[str, ...]) -> str | None:
-        if not (self.folder / "output").exists():
-            return ""
         output = masking.unmask(self._bytes("output"), session.token, secrets)
         return None if output is None else output[:OUTPUT_LIMIT].decode(errors="replace")
 

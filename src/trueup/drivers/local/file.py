@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
@@ -85,9 +85,13 @@ class FileDriver(LocalDriver[FileSpec]):
         kept = super().rescope(spec, old, new)
         return kept if resolve(old, spec.path) == resolve(new, spec.path) else None
 
+    def foresee(self, spec: FileSpec, scope: Scope) -> Mapping[str, Any]:
+        path = str(resolve(scope, spec.path))
+        return {"id": path, "path": path, "sha256": _sha256(spec)}
+
     def look(self, target: Target[FileSpec]) -> Sighting:
         with _working_on(target, "read") as path:
-            seen = None if _is_foreign(target) else _see(path)
+            seen = None if _is_foreign(target, path) else _see(path)
             # After a kill in mid-write a look may be the only call: if the file is as it should
             # be, or absent and unwanted, there is nothing else to do.
             if target.attempt is not None and _writing(target).exists():
@@ -97,30 +101,29 @@ class FileDriver(LocalDriver[FileSpec]):
     def create(self, target: Target[FileSpec]) -> Found:
         with _working_on(target, "write") as path:
             with _draft(target, path) as draft:
-                _refused(target).unlink(missing_ok=True)
+                _made(target, draft).touch()
                 try:
                     _publish(draft, path)
                 except FileExistsError:
-                    if not _made(target).exists():
+                    if not _made(target, path).exists():
                         _refused(target).touch()
                         raise DriverError(
                             ErrorClass.PERMANENT, f"{path} already exists; remove or import it"
                         ) from None
-                _made(target).touch()
-            return _found(path, _Seen(stat.S_IFREG | _mode(target), _sha256(target)))
+            return _found(path, _Seen(stat.S_IFREG | _mode(target), _sha256(target.spec)))
 
     def steps(self, target: Target[FileSpec]) -> Sequence[Step]:
         # Both write anew: chmod would follow a link put in the file's place since the look.
         rewrite = partial(_rewrite, target)
         return [
-            Step("content", lambda found: found.raw.sha256 == _sha256(target), rewrite),
+            Step("content", lambda found: found.raw.sha256 == _sha256(target.spec), rewrite),
             Step("mode", lambda found: stat.S_IMODE(found.raw.mode) == _mode(target), rewrite),
         ]
 
     def delete(self, target: Target[FileSpec]) -> None:
         with _working_on(target, "delete") as path:
             _begin_writing(target)
-            if not _is_foreign(target):
+            if not _is_foreign(target, path):
                 with suppress(FileNotFoundError, NotADirectoryError):
                     path.unlink()
                 sync_folder(path.parent)
@@ -140,8 +143,8 @@ def _working_on(target: Target[FileSpec], verb: str) -> Iterator[Path]:
     try:
         yield path
     except OSError as error:
-        # Another worker has tidied a draft or a folder away from under this one.
-        raced = isinstance(error, FileNotFoundError) and path.parent.resolve() == path.parent
+        # Another worker has tidied the draft away from under this one.
+        raced = isinstance(error, FileNotFoundError) and error.filename2 is not None
         raise DriverError(
             ErrorClass.TRANSIENT if raced else ErrorClass.PERMANENT,
             f"cannot {verb} {path}: {error.strerror}",
@@ -209,7 +212,7 @@ def _draft(target: Target[FileSpec], path: Path) -> Iterator[Path]:
 
 def _tidy(target: Target[FileSpec], path: Path) -> None:
     """Remove this incarnation's drafts, and the folders made for a file that is not there."""
-    with suppress(FileNotFoundError, NotADirectoryError):
+    with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
         for name in os.listdir(path.parent):
             if name.startswith(_draft_prefix(target)):
                 path.with_name(name).unlink(missing_ok=True)
@@ -223,9 +226,11 @@ def _begin_writing(target: Target[FileSpec]) -> None:
     _writing(target).touch()
 
 
-def _is_foreign(target: Target[FileSpec]) -> bool:
+def _is_foreign(target: Target[FileSpec], path: Path) -> bool:
     """The path was taken when `create` came to it, so what is there is not ours to touch."""
-    return target.id is None and _refused(target).exists()
+    if target.id is not None or not _refused(target).exists():
+        return False
+    return os.path.lexists(path) and not _made(target, path).exists()
 
 
 def _writing(target: Target[FileSpec]) -> Path:
@@ -236,8 +241,10 @@ def _refused(target: Target[FileSpec]) -> Path:
     return target.workdir / "refused"
 
 
-def _made(target: Target[FileSpec]) -> Path:
-    return target.workdir / "made"
+def _made(target: Target[FileSpec], file: Path) -> Path:
+    """The note that this very file, under whichever name, is one that `create` wrote."""
+    status = file.lstat()
+    return target.workdir / f"made-{status.st_ino}-{status.st_mtime_ns}"
 
 
 def _folders(target: Target[FileSpec]) -> MadeFolders:
@@ -252,5 +259,5 @@ def _mode(target: Target[FileSpec]) -> int:
     return int(target.spec.mode, 8)
 
 
-def _sha256(target: Target[FileSpec]) -> str:
-    return hashlib.sha256(target.spec.content.encode()).hexdigest()
+def _sha256(spec: FileSpec) -> str:
+    return hashlib.sha256(spec.content.encode()).hexdigest()

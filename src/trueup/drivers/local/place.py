@@ -6,6 +6,7 @@ import ctypes
 import functools
 import hashlib
 import os
+import re
 import socket
 import sys
 from abc import abstractmethod
@@ -59,7 +60,11 @@ class LocalDriver(Driver[S]):
             "machine": machine_id(),
             "user": str(os.geteuid()),
             "folder": str(folder.resolve()),
-            **{name: os.environ[name] for name in CLOUD_VARIABLES if name in os.environ},
+            **{
+                name: _without_password(os.environ[name])
+                for name in CLOUD_VARIABLES
+                if name in os.environ
+            },
         }
 
     def rescope(self, spec: S, old: Scope, new: Scope) -> Scope | None:
@@ -89,6 +94,21 @@ def require_here(scope: Scope) -> None:
 def resolve(scope: Scope, path: str) -> Path:
     """The absolute form of a path in a stack file. Does not touch the disk."""
     return Path(os.path.normpath(os.path.join(scope["folder"], path)))
+
+
+def cloud_variables(scope: Scope) -> dict[str, str]:
+    """As recorded. A URL gets its password back from the worker, if that has the same URL."""
+    recorded = {name: scope[name] for name in CLOUD_VARIABLES if name in scope}
+    return {
+        name: os.environ.get(name, "")
+        if _without_password(os.environ.get(name, "")) == value
+        else value
+        for name, value in recorded.items()
+    }
+
+
+def _without_password(value: str) -> str:
+    return re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", value)
 
 
 def _refuse_elsewhere(scope: Scope, machine: str, user: str) -> None:

@@ -164,7 +164,9 @@ def _describe(target: Target[ProcessSpec]) -> Found:
     }
     if outcome is None:
         return Found(target.uid, attributes)
-    return Found(target.uid, attributes, broken=_why_ended(outcome), gone=True)
+    # The record must outlast the last of its children, or nothing would be left to end them.
+    gone = not (target.deleting and run.processes())
+    return Found(target.uid, attributes, broken=_why_ended(outcome), gone=gone)
 
 
 def _why_ended(outcome: Outcome) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from trueup.drivers.local.place import CLOUD_VARIABLES, require_here
+from trueup.drivers.local.place import CLOUD_VARIABLES, cloud_variables, require_here
 from trueup.model.driver import Target
 from trueup.model.errors import DriverError, ErrorClass
 from trueup.runner import Attempt, Outcome, Script, run_once
@@ -53,7 +53,7 @@ def environment(target: Target[Any]) -> dict[str, str]:
     """The worker's variables, under the recorded cloud, the spec's `env` and the target's names."""
     env = {
         **{name: value for name, value in os.environ.items() if name not in _NOT_INHERITED},
-        **{name: target.scope[name] for name in CLOUD_VARIABLES if name in target.scope},
+        **cloud_variables(target.scope),
         **target.spec.env,
         "TRUEUP_UID": target.uid,
         "TRUEUP_STACK": target.stack,

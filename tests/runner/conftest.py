@@ -1,0 +1,26 @@
+import os
+
+import pytest
+
+from tests.runner.support import end_runs
+from trueup.runner import Attempt, Script
+
+
+@pytest.fixture
+def state(tmp_path):
+    yield tmp_path / "state"
+    end_runs(tmp_path / "state")
+
+
+@pytest.fixture
+def attempt(state):
+    return lambda number=1: Attempt(state / "work", number)
+
+
+@pytest.fixture
+def script(tmp_path, state):
+    def build(text, *, env=(), timeout=60, **options):
+        options = {"capture": True, "log": state / "log", "grace": 0.2, **options}
+        return Script(text, tmp_path, {**os.environ, **dict(env)}, timeout, **options)
+
+    return build

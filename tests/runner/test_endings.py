@@ -1,0 +1,144 @@
+"""How a script's ending is noticed, and that nothing of it is left."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from tests.runner.support import alive, begin, eventually, finish, pid_in, until_exists
+from trueup.model.errors import DriverError, ErrorClass, StillRunning
+from trueup.runner import Ending, Run, run_once
+
+STUBBORN = "trap '' TERM; sleep 60 & echo $! >child; wait"
+
+
+def test_an_exit_is_told_on_one_line_and_again_when_asked_again(attempt, script, tmp_path):
+    job = script("echo run >>runs; echo out; printf 'one\\n\\033[31mtwo\\n' >&2; exit 7")
+    outcome = finish(attempt().run, "x", job)
+    assert (outcome.cause, outcome.output) == ("exit 7: one | two", "out\n")
+    assert attempt().run("x", job) == outcome
+    assert (tmp_path / "runs").read_text() == "run\n"
+
+
+def test_a_finished_run_leaves_no_process_and_no_zombie(attempt, script, state):
+    finish(attempt().run, "x", script("true"))
+    run = Run(state / "work/1/x.run")
+    wrapper = int((run.folder / "claim").readlink().name.split()[0])
+    assert eventually(lambda: not run.processes() and not psutil.pid_exists(wrapper))
+
+
+def test_it_is_detached_with_nothing_to_read(attempt, script, tmp_path):
+    job = script(f"cat; echo $$ >pid; {until_exists('go')}")
+    begin(attempt().run, "x", job)
+    assert os.getsid(pid_in(tmp_path / "pid")) != os.getsid(0)
+    with pytest.raises(StillRunning):
+        attempt().run("x", job)
+    (tmp_path / "go").touch()
+    assert finish(attempt().run, "x", job).code == 0
+
+
+def test_the_deadline_holds_with_no_worker_and_against_an_ignored_term(attempt, script, tmp_path):
+    job = script(f"echo stuck; {STUBBORN}", timeout=0.5)
+    begin(attempt().run, "x", job)
+    child = pid_in(tmp_path / "child")
+    eventually(lambda: not alive(child))
+    assert finish(attempt().run, "x", job).cause == "timed out after 500ms: stuck"
+
+
+def test_a_late_script_may_clean_up_and_has_failed_whatever_it_exits_with(attempt, script):
+    job = script("trap 'echo tidied; exit 0' TERM; sleep 60 & wait", timeout=0.5, grace=600)
+    assert finish(attempt().run, "x", job).cause == "timed out after 500ms: tidied"
+
+
+def test_the_worker_ends_a_late_script_whose_wrapper_is_frozen(attempt, script, state, tmp_path):
+    job = script("echo $$ >pid; sleep 60")
+    begin(attempt().run, "x", job)
+    pid = pid_in(tmp_path / "pid")
+    os.killpg(os.getpgid(pid), signal.SIGSTOP)
+    os.utime(state / "work/1/x.run/claim", (0, 0), follow_symlinks=False)
+    assert finish(attempt().run, "x", job).ending is Ending.TIMED_OUT
+    assert not alive(pid)
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["wrapper", "group"])
+def test_a_killed_wrapper_is_noticed_and_its_script_ended(attempt, script, tmp_path, kill):
+    job = script(STUBBORN, timeout=600)
+    begin(attempt().run, "x", job)
+    child = pid_in(tmp_path / "child")
+    kill(os.getsid(child), signal.SIGKILL)
+    assert finish(attempt().run, "x", job).cause == "the script vanished"
+    assert not alive(child)
+
+
+def test_the_deadline_holds_with_neither_worker_nor_wrapper(attempt, script, tmp_path):
+    begin(attempt().run, "x", script(f"kill -9 $PPID; {STUBBORN}", timeout=0.5))
+    child = pid_in(tmp_path / "child")
+    assert eventually(lambda: not alive(child))
+
+
+def test_a_script_that_signals_its_own_group_keeps_its_status(attempt, script):
+    outcome = finish(attempt().run, "x", script("trap '' TERM; kill 0; echo after; exit 4"))
+    assert (outcome.code, outcome.output) == (4, "after\n")
+
+
+def test_signals_that_the_worker_ignores_reach_the_script(attempt, script):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        outcome = finish(attempt().run, "x", script("kill -HUP $$; exit 0"))
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    assert outcome.code == 128 + signal.SIGHUP
+
+
+def test_a_reused_pid_is_neither_waited_for_nor_signalled(attempt, script, state):
+    with subprocess.Popen(["sleep", "60"], start_new_session=True) as stranger:
+        try:
+            folder = state / "work/1/x.run"
+            folder.mkdir(parents=True)
+            (folder / "claim").symlink_to(f"{stranger.pid} 0123456789abcdef 60")
+            (folder / "seen").write_text("0.01\n")
+            assert finish(attempt().run, "x", script("true")).ending is Ending.VANISHED
+            finish(attempt(2).enter)
+            assert stranger.poll() is None
+        finally:
+            stranger.kill()
+
+
+def test_a_start_that_a_power_cut_may_have_hidden_is_not_repeated(attempt, script, state, tmp_path):
+    folder = state / "work/1/x.run"
+    folder.mkdir(parents=True)
+    (folder / "boot").symlink_to("an-earlier-boot")
+    assert attempt().run("x", script("touch ran")).ending is Ending.VANISHED
+    assert not (tmp_path / "ran").exists()
+
+
+def test_output_that_was_cut_short_is_not_taken_for_the_whole(attempt, script, state):
+    job = script("echo whole")
+    finish(attempt().run, "x", job)
+    (state / "work/1/x.run/output").write_text("who")
+    assert finish(attempt().run, "x", job).ending is Ending.VANISHED
+
+
+@pytest.mark.parametrize(
+    ("env", "folder", "message"),
+    [
+        ({}, "missing", "missing, does not exist"),
+        ({"A": "a\0b"}, ".", "holds a NUL"),
+        ({"A": "a" * (4 << 20)}, ".", "too large"),
+    ],
+)
+def test_what_cannot_start_says_why(attempt, script, tmp_path, env, folder, message):
+    job = replace(script("true", env=env), folder=tmp_path / folder)
+    with pytest.raises(DriverError, match=message) as raised:
+        attempt().run("x", job)
+    assert raised.value.kind is ErrorClass.PERMANENT
+
+
+def test_run_once_waits_and_leaves_no_trace(script, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert run_once(script("echo seen; exit 3")).cause == "exit 3: seen"
+    assert list(tmp_path.iterdir()) == []
