@@ -72,15 +72,15 @@ def _compare(folder: Folder, site: Site) -> Truth:
     if site.name == "contains" and not folder.dialect.has(PIKE):
         raise BadValue(needs(PIKE))
     nodes = site.listed(2, 2, "value, value")
-    # CloudFormation compares text, and `yes` may be meant as typed or as YAML's "true".
-    for verbatim in (False,) if folder.dialect.hot else (False, True):
-        place = Place(verbatim=verbatim, nested=True)
-        result = folder.apply(site.name, [folder.fold(node, place) for node in nodes], site.line)
-        if isinstance(result, Call) and not result.known:
-            return None
-        if peek(result):
-            return True
-    return False
+    terms = [folder.fold(node, Place()) for node in nodes]
+    result = folder.apply(site.name, terms, site.line)
+    if isinstance(result, Call) and not result.known:
+        return None
+    if not peek(result) and not folder.dialect.hot:
+        # Parameters keep their text, so `yes` must equal "yes" as well as YAML's "true".
+        typed = [node.spelling or term for node, term in zip(nodes, terms, strict=True)]
+        result = folder.apply(site.name, typed, site.line)
+    return bool(peek(result))
 
 
 def _not(folder: Folder, site: Site) -> Truth:

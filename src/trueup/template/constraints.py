@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from trueup.model.masking import HIDDEN
 from trueup.template.dialects import OCATA, Dialect
 from trueup.template.nodes import Node
 from trueup.template.report import Report
-from trueup.template.values import HIDDEN, BadValue, quote, to_boolean, to_number, to_text
+from trueup.template.values import BadValue, quote, to_boolean, to_number, to_text
 
 # The kinds of parameter that each constraint suits.
 _SUITS = {

@@ -10,7 +10,17 @@ from trueup.template.expressions import ATTRIBUTE, OPEN_ATTRIBUTE, REFERENCE
 from trueup.template.folding import Folder, Site
 from trueup.template.limits import MAX_NAME_LENGTH
 from trueup.template.nodes import Node
-from trueup.template.terms import ABSENT, UNKNOWN, Call, Term, calls_in, deferred, present, secret
+from trueup.template.terms import (
+    ABSENT,
+    UNKNOWN,
+    Call,
+    Term,
+    calls_in,
+    deferred,
+    encode,
+    present,
+    secret,
+)
 from trueup.template.values import BadValue, dig, quote, to_text
 
 _VARIABLE = re.compile(r"\$\{([^}]*)(\}|\Z)")
@@ -64,11 +74,11 @@ def substitute(folder: Folder, site: Site) -> Term:
         name: folder.fold(node, place)
         for name, node in folder.report.entries(next(iter(rest), None), "Fn::Sub's values").items()
     }
-    text = folder.name(Node(template.value, site.line, template.spelling), place, "Fn::Sub's text")
+    text = folder.name(template, place, "Fn::Sub's text")
     if text is None or folder.fold(Node(text, site.line), place) is UNKNOWN:
         return UNKNOWN
     parts: list[Term] = []
-    end = 0
+    used, end = [], 0
     for found in _VARIABLE.finditer(text):
         parts.append(text[end : found.start()])
         name, end = found[1].strip(), found.end()
@@ -78,9 +88,12 @@ def substitute(folder: Folder, site: Site) -> Term:
             raise BadValue("a '${' is never closed; write '${!' for a literal one")
         elif name in variables:
             parts.append(variables[name])
-            folder.count(variables[name], site.line)
+            used.append(name)
         else:
             parts.append(_variable(folder, site, name, variables))
+    # Each use is stored as a copy, which nesting would multiply.
+    stored = {name: encode(term) for name, term in variables.items()}
+    folder.count([stored[name] for name in used], site.line)
     return folder.apply("Fn::Sub", [*parts, text[end:]], site.line)
 
 

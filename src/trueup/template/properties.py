@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueup.model.driver import Driver
+from trueup.model.masking import HIDDEN, mask_text
 from trueup.model.specs import Path, SpecMistake, spec_mistakes
 from trueup.template.expressions import UNSETTLED
 from trueup.template.folding import Folder, Place
 from trueup.template.nodes import Node
 from trueup.template.terms import ABSENT, Call, Term, present, secret
-from trueup.template.values import HIDDEN, kind_of, texts_in
+from trueup.template.values import kind_of, texts_in
 
 _PLACEHOLDER = "unknown"
 
@@ -170,6 +171,5 @@ def _without_secrets(folder: Folder, mistake: SpecMistake, sample: _Sample) -> s
     if any(_within(mistake.path, path) for path in near) and "should " not in cause[:14]:
         cause = f"the value {HIDDEN} is not valid"
     else:
-        for text in sorted(texts, key=len, reverse=True):
-            cause = cause.replace(text, HIDDEN).replace(repr(text)[1:-1], HIDDEN)
+        cause = mask_text(cause, texts | {repr(text)[1:-1] for text in texts})
     return subject + colon + cause

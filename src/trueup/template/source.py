@@ -1,10 +1,13 @@
 """Reads a text file as editors on any system save it."""
 
 import json
+import re
 from pathlib import Path
 
 from trueup.model.errors import InputError, Mistake
 from trueup.template.limits import MAX_FILE_BYTES, MIB
+
+_CONTROL = re.compile("[\x01-\x08\x0e-\x1f]")
 
 
 def read_source(path: Path) -> str:
@@ -12,15 +15,16 @@ def read_source(path: Path) -> str:
     data = _read_bytes(path)
     # Knows UTF-8, 16 and 32 by their marks or, lacking one, by where the zero bytes fall.
     encoding = json.detect_encoding(data)
+    guessed = encoding.endswith(("-le", "-be"))
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        if encoding.startswith("utf-8") and b"\0" in data:
+        if guessed or (encoding.startswith("utf-8") and b"\0" in data):
             raise _refusal(path, "this is a binary file, not text") from None
         line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
         name = encoding.upper().removesuffix("-SIG")
         raise _refusal(path, f"the text is not valid {name}; save it as UTF-8", line) from None
-    if "\0" in text:
+    if "\0" in text or (guessed and _CONTROL.search(text)):
         raise _refusal(path, "this is a binary file, not text")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
+from trueup.model.masking import HIDDEN
 from trueup.template.limits import MAX_DEPTH, TOO_DEEP
-
-HIDDEN = "(hidden)"
 
 _TRUE = frozenset({"true", "t", "yes", "y", "on", "1"})
 _FALSE = frozenset({"false", "f", "no", "n", "off", "0"})

@@ -225,6 +225,9 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
     """The source line is never quoted: it may hold a secret."""
     lines = text.rstrip("\n").split("\n")
     line = min(error.problem_mark.line + 1, len(lines)) if error.problem_mark else 1
+    if "nesting depth" in (error.problem or ""):
+        # Some builds of libyaml have a limit of their own, which their look-ahead meets first.
+        return Unreadable(limits.TOO_DEEP, line)
     message = f"invalid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line + 1 != line:
         message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
