@@ -37,6 +37,10 @@ class StoreError(TrueupError):
     """The store cannot be read or written."""
 
 
+class DamagedStore(StoreError):
+    """Only a backup can mend it."""
+
+
 class ErrorClass(StrEnum):
     """What kind of failure a provider call met. The engine decides what follows."""
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from trueup.model.errors import InputError, StoreError
+from trueup.model.errors import DamagedStore, InputError, StoreError
 from trueup.store import schema
 from trueup.store.codec import Codec
 from trueup.store.transaction import Transaction
@@ -31,7 +31,7 @@ _CHECKED_WHOLE = 16 * 1024 * 1024
 
 
 class Store:
-    """`folder` holds what is local to this machine: script logs, the key and, by default, SQLite."""
+    """`folder` holds what is local to this machine: logs, the key and, by default, SQLite."""
 
     def __init__(self, engine: sa.Engine, folder: Path, key_file: Path | None = None) -> None:
         self.engine = engine
@@ -174,7 +174,7 @@ class Store:
                 transaction.set_meta("id", uuid.uuid4().hex[:16])
 
     def _damaged(self, detail: str) -> StoreError:
-        return StoreError(
+        return DamagedStore(
             f"the store {self.place} is damaged ({detail}); run `trueup state restore` on a backup"
         )
 

@@ -50,7 +50,7 @@ class Transaction:
         self._upsert(t.meta, [{"key": key, "value": value}])
 
     def seq(self, stack: str) -> int:
-        """The number of the last transaction that changed the stack; 0 if there is no such stack."""
+        """The number of the last transaction that changed the stack; 0 for no such stack."""
         return self._stamps.get(stack) or self._connection.scalar(_SEQ, {"stack": stack}) or 0
 
     def lock(self, stack: str, *, create: bool = False) -> int:
@@ -112,7 +112,7 @@ class Transaction:
         self._upsert(t.resources, rows)
 
     def records(self, stack: str, since: int = 0) -> list[Record]:
-        """Oldest first. From the start, only those that still matter: the live and the tombstones."""
+        """Oldest first. From the start, only those that still matter: live ones and tombstones."""
         table = t.incarnations.c
         query = sa.select(table.body).where(table.stack == stack, table.seq > since)
         if not since:

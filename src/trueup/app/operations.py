@@ -1,0 +1,97 @@
+"""The operator's direct actions on runs and records."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from trueup.app import liveness
+from trueup.app.addresses import check_stack_name, known_resource, stored_stack
+from trueup.app.planning import FileRequest, read_revision
+from trueup.app.settings import Settings
+from trueup.app.status import ResourceStatus, describe
+from trueup.controllers import records
+from trueup.controllers.proposals import Snapshot, read_snapshot
+from trueup.controllers.stack import end_run
+from trueup.engine.leases import is_live
+from trueup.engine.worker import Surroundings
+from trueup.model.errors import DamagedStore, InputError, did_you_mean
+from trueup.model.runs import Ending, Stack
+from trueup.store import backups
+
+
+class NeedsConsent(InputError):
+    """Nothing was done; ask, and call again."""
+
+
+def cancel(around: Surroundings, name: str) -> int | None:
+    """The number of the run that was ended, if one was open. Its scripts run to their own end."""
+    with around.store.write() as transaction:
+        transaction.lock(name)
+        stack = stored_stack(transaction, name)
+        end_run(transaction, stack, Ending.CANCELLED, "cancelled", around.clock())
+        return stack.open_run.number if stack.open_run else None
+
+
+def forget(around: Surroundings, stack: str, resource: str) -> list[tuple[str, ResourceStatus]]:
+    """Drop a resource's records. Returns the uid and state of each that may leave an object."""
+    known_resource(around, stack, resource)
+    return [
+        (record.marker, describe(resource, None, [record], lambda _: None)[0])
+        for record in records.forget(around, stack, resource)
+        if record.id is not None or record.sent_at is not None
+    ]
+
+
+def import_object(
+    around: Surroundings, stack: str, resource: str, id: str, request: FileRequest | None = None
+) -> None:
+    """Record an existing object as a resource of `request`, or else of the last apply."""
+    around.store.check_writable()
+    snapshot = read_snapshot(around, check_stack_name(stack)) or Snapshot(Stack(name=stack))
+    revision = snapshot.revision
+    if request is not None:
+        revision = read_revision(around, replace(request, stack=stack), snapshot)
+    declared = revision.definition.resources
+    if resource not in declared:
+        hint = did_you_mean(resource, declared)
+        hint = hint or ("" if request else "; name the stack file that declares it with --file")
+        raise InputError(f"no resource '{resource}' in '{stack}'{hint}")
+    records.adopt(around, snapshot, revision.definition, resource, id)
+
+
+def back_up(around: Surroundings, path: Path) -> None:
+    backups.back_up(around.store, path)
+
+
+def restore(settings: Settings, path: Path, *, overwrite: bool) -> Path | None:
+    """Replace the store with a backup. Returns where what it replaced was put, if anywhere."""
+    folder, url = settings.location()
+    with backups.open_backup(path) as backup:
+        try:
+            store, kept = settings.open_store(), None
+        except DamagedStore:
+            if url is not None:
+                raise
+            kept = backups.set_aside(folder)
+            store = settings.open_store()
+        try:
+            now = time.time()
+            with store.read() as transaction:
+                names = transaction.stack_names()
+                leases = [lease for name in names for lease in transaction.leases(name)]
+            if busy := [each.stack for each in leases if is_live(each, liveness.has_died, now)]:
+                raise InputError(f"a run of '{busy[0]}' is in progress; let it end, or cancel it")
+            if names and not overwrite:
+                raise NeedsConsent(
+                    f"the store has {len(names)} stack(s), and what was made since the backup"
+                    " would be left without a record"
+                )
+            if names:
+                kept = folder / f"before-restore-{time.strftime('%Y%m%d-%H%M%S')}.db"
+                backups.back_up(store, kept)
+            backups.restore(store, backup)
+        finally:
+            store.close()
+    return kept

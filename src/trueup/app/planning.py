@@ -1,0 +1,195 @@
+"""Turns each kind of request into a proposal. Nothing here changes anything."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from trueup.app.addresses import check_stack_name, known_resource, known_stack
+from trueup.controllers.proposals import Proposal, Snapshot, dependencies, propose, read_snapshot
+from trueup.drivers.catalog import DriverCatalog
+from trueup.drivers.ec2.facts import Facts
+from trueup.engine.worker import Surroundings
+from trueup.model.definition import Definition
+from trueup.model.driver import Scope, Shared
+from trueup.model.errors import InputError, Mistake, did_you_mean
+from trueup.model.runs import Revision, Stack
+from trueup.template import compile_stack
+
+# Fewer removals than this, from the end of a file, are an ordinary edit.
+_MASS_DELETE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class FileRequest:
+    file: Path
+    stack: str | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    environments: Sequence[Path] = ()
+    reset_parameters: bool = False
+    only: Collection[str] = ()
+    allow_mass_delete: bool = False
+
+    @property
+    def name(self) -> str:
+        return check_stack_name(self.file.stem if self.stack is None else self.stack)
+
+
+def validate(request: FileRequest) -> Definition:
+    """Offline: no store and no credentials."""
+    return compile_stack(
+        request.file,
+        stack=request.name,
+        catalog=DriverCatalog(),
+        parameters=request.parameters,
+        environments=request.environments,
+        offline=True,
+    ).definition
+
+
+def plan_file(around: Surroundings, request: FileRequest) -> Proposal:
+    snapshot = read_snapshot(around, request.name) or Snapshot(Stack(name=request.name))
+    revision = read_revision(around, request, snapshot)
+    if request.only:
+        merged = _merge(snapshot, revision.definition, request.only)
+        revision = replace(revision, definition=merged)
+        return propose(around, snapshot, "apply", revision, only=request.only)
+    if not request.allow_mass_delete:
+        _refuse_truncated(request.file, snapshot.revision, revision)
+    return propose(around, snapshot, "apply", revision)
+
+
+def plan_destroy(around: Surroundings, stack: str) -> Proposal:
+    snapshot = known_stack(around, stack)
+    # File and parameters stay, for the apply that mends a delete script which turns out broken.
+    nothing = Definition(secrets=snapshot.revision.secrets)
+    revision = replace(snapshot.revision, definition=nothing, source="")
+    proposal = propose(around, snapshot, "destroy", revision)
+    actions = tuple(
+        replace(action, reason=action.reason.replace("it is no longer in the stack", "destroy"))
+        for action in proposal.plan.actions
+    )
+    return replace(proposal, plan=replace(proposal.plan, actions=actions))
+
+
+def plan_rollback(around: Surroundings, stack: str, to: int | None = None) -> Proposal:
+    snapshot = known_stack(around, stack)
+    if to is None and not snapshot.stack.good_revision:
+        raise InputError(f"no revision of '{stack}' has succeeded, so there is none to go back to")
+    with around.store.read() as transaction:
+        revision = transaction.revision(stack, snapshot.stack.good_revision if to is None else to)
+    if revision is None:
+        raise InputError(f"'{stack}' has no revision {to}; its latest is {snapshot.stack.revision}")
+    return propose(around, snapshot, "rollback", _undo_renames(revision, snapshot.revision))
+
+
+def plan_retry(around: Surroundings, stack: str, resource: str) -> Proposal:
+    """Joins the run if it is still open; otherwise works the resource and what waited for it."""
+    snapshot = known_resource(around, stack, resource)
+    run, revision = snapshot.stack.run, snapshot.revision
+    if run is None:
+        raise InputError(f"'{stack}' has never been applied")
+    if run.verdict is None and (run.only is None or resource in run.only):
+        return replace(propose(around, snapshot, run.kind, revision), only=run.only)
+    if run.kind == "destroy":
+        return plan_destroy(around, stack)
+    waiting = {resource}
+    for each in revision.definition.resources.values():
+        if waiting.intersection(each.depends_on):
+            waiting.add(each.name)
+    return propose(around, snapshot, "retry", revision, only=waiting)
+
+
+def plan_replace(around: Surroundings, stack: str, resource: str) -> Proposal:
+    snapshot = known_resource(around, stack, resource)
+    if resource not in snapshot.revision.definition.resources:
+        raise InputError(f"{stack}/{resource} is being deleted, so it cannot be replaced")
+    return propose(
+        around, snapshot, "replace", snapshot.revision, only=[resource], remake=[resource]
+    )
+
+
+def read_revision(around: Surroundings, request: FileRequest, snapshot: Snapshot) -> Revision:
+    """Compile the file, and pin each resource to the place where it would be made now."""
+    path = request.file.absolute()
+    previous = Revision() if snapshot.destroyed else snapshot.revision
+    place = str(path.parent.resolve() / path.name)
+    if request.stack is None and previous.file not in (None, place):
+        raise InputError(
+            f"stack '{request.name}' was last applied from {previous.file}; pass"
+            f" `--stack {request.name}` to update it from this file, or another name for a new one"
+        )
+    catalog = around.catalog
+    compiled = compile_stack(
+        request.file,
+        stack=request.name,
+        catalog=catalog,
+        parameters=request.parameters,
+        kept={} if request.reset_parameters else previous.parameters,
+        environments=request.environments,
+        aws=Facts(catalog.shared if isinstance(catalog, DriverCatalog) else Shared()),
+        stack_id=f"{around.store.id}/{request.name}",
+    )
+    scopes: dict[str, Scope] = {}
+    resources = {}
+    for name, resource in compiled.definition.resources.items():
+        if resource.type not in scopes:
+            scopes[resource.type] = dict(catalog.driver(resource.type).scope(Path(place).parent))
+        resources[name] = replace(resource, scope=scopes[resource.type])
+    return Revision(
+        definition=replace(compiled.definition, resources=resources),
+        file=place,
+        source=compiled.source,
+        parameters=compiled.parameters,
+    )
+
+
+def _refuse_truncated(file: Path, old: Revision, new: Revision) -> None:
+    """A file cut short between two resources is still valid, so `--yes` alone is not enough."""
+    before = old.definition.resources
+    lost = sum(name not in new.definition.resources for name in before)
+    cut = len(new.source) < len(old.source) and old.source.startswith(new.source.rstrip())
+    if cut and lost >= _MASS_DELETE and lost > len(before) / 2:
+        raise InputError(
+            Mistake(
+                f"the file looks cut short: it is only the start of the one last applied, and"
+                f" would delete {lost} of {len(before)} resources; if that is meant, pass"
+                " --allow-mass-delete",
+                str(file),
+                new.source.rstrip().count("\n") + 1,
+            )
+        )
+
+
+def _merge(snapshot: Snapshot, new: Definition, only: Collection[str]) -> Definition:
+    """What is stored, with only the named resources, and what they need, taken from the file."""
+    old = snapshot.revision.definition
+    known = {*new.resources, *old.resources, *(r.name for r in snapshot.records if r.live)}
+    if unknown := [name for name in only if name not in known]:
+        raise InputError(
+            *(f"no resource '{n}' for --only{did_you_mean(n, known)}" for n in unknown)
+        )
+    taken = dependencies(new, only)
+    dropped = taken | {new.resources[n].renamed_from for n in taken if n in new.resources}
+    merged = {name: each for name, each in old.resources.items() if name not in dropped}
+    merged |= {name: each for name, each in new.resources.items() if name in taken}
+    for resource in merged.values():
+        for missing in set(resource.depends_on) - set(merged):
+            raise InputError(f"{resource.name} still uses {missing}; name it with --only too")
+    order = graphlib.TopologicalSorter({n: r.depends_on for n, r in merged.items()}).static_order()
+    secrets = tuple(dict.fromkeys((*new.secrets, *old.secrets)))
+    return Definition({name: merged[name] for name in order}, new.outputs, secrets)
+
+
+def _undo_renames(target: Revision, present: Revision) -> Revision:
+    """Going back past a rename is a rename, not a delete and a create."""
+    resources = dict(target.definition.resources)
+    for each in present.definition.resources.values():
+        if each.renamed_from in resources and each.name not in resources:
+            resources[each.renamed_from] = replace(
+                resources[each.renamed_from], renamed_from=each.name
+            )
+    return replace(target, definition=replace(target.definition, resources=resources))

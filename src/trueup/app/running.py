@@ -1,0 +1,209 @@
+"""Commits a proposal and works its run in the foreground, to the verdict."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from trueup.app.planning import plan_rollback
+from trueup.app.status import ResourceStatus, describe, shown_outputs
+from trueup.controllers.proposals import Proposal
+from trueup.controllers.stack import StalePlan, submit
+from trueup.engine.view import View
+from trueup.engine.worker import Surroundings, Worker
+from trueup.model.durations import format_duration
+from trueup.model.errors import InputError, StoreError, TrueupError
+from trueup.model.plans import Plan
+from trueup.model.records import Failure
+from trueup.model.runs import Event
+
+# On the way out, answers to requests in flight are waited for this long. One that is missed is
+# safe, but makes the next run look for its object.
+_DRAIN = 3.0
+_REPLANS = 10
+
+How = Literal["succeeded", "failed", "superseded", "cancelled", "timed out", "interrupted"]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """How a run ended. `plan` is what it set out to do."""
+
+    plan: Plan
+    ending: How
+    verdict: str
+    failures: tuple[Failure, ...] = ()
+    warnings: tuple[str, ...] = ()
+    outputs: Mapping[str, Any] = field(default_factory=dict)
+    unfinished: tuple[ResourceStatus, ...] = ()
+    # With `rollback_on_failure`: how the rollback went, if there was a revision to go back to.
+    rollback: Result | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.ending == "succeeded"
+
+
+class Progress:
+    """A run as it stands. Valid only inside `Audience.progress`; cheap unless asked."""
+
+    def __init__(self, view: View, events: list[Event]) -> None:
+        self._view = view
+        # What has happened since the last time.
+        self.events = events
+
+    def unfinished(self) -> list[ResourceStatus]:
+        view = self._view
+        return [
+            status
+            for name in view.names()
+            for status in describe(name, view.wanted.get(name), view.of(name), view.current)
+            if status.retired or name not in view.settled
+        ]
+
+
+class Audience:
+    """Whoever asked. The default says nothing, never interrupts, and agrees to nothing."""
+
+    def show(self, plan: Plan) -> None:
+        """Called with each plan, before anything is done about it."""
+
+    def confirm(self, plan: Plan) -> None:
+        """Asked about a plan that deletes or replaces. Refuses by raising."""
+        raise InputError("this deletes or replaces resources; pass yes=True to go ahead")
+
+    def progress(self, progress: Progress) -> None:
+        """Called at least ten times a second."""
+
+    def interrupted(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True, slots=True)
+class RunOptions:
+    yes: bool = False
+    allow_data_loss: bool = False
+    timeout: float | None = None
+    rollback_on_failure: bool = False
+
+
+def carry_out(
+    around: Surroundings, planned: Callable[[], Proposal], options: RunOptions, audience: Audience
+) -> Result:
+    """Plan, ask if need be, commit, and work the run to its end."""
+    around.store.check_writable()
+    started = around.clock()
+    for replans_left in reversed(range(_REPLANS)):
+        proposal = planned()
+        audience.show(proposal.plan)
+        _refuse_data_loss(proposal, options)
+        if proposal.plan.destructive and not options.yes:
+            audience.confirm(proposal.plan)
+            # The time a person takes to answer is not the run's.
+            started = around.clock()
+        try:
+            with around.store.read() as transaction:
+                told = transaction.events(proposal.plan.stack, last=1)
+            run = submit(
+                around, proposal, unattended=options.yes, allow_data_loss=options.allow_data_loss
+            )
+            break
+        except StalePlan:
+            if not replans_left:
+                raise
+    deadline = math.inf if options.timeout is None else started + options.timeout
+    result = _Follower(around, proposal, run, told[0].id if told else 0, audience).follow(deadline)
+    if result.ending == "timed out" and options.timeout is not None:
+        verdict = f"{proposal.kind} timed out after {format_duration(options.timeout)}"
+        return replace(result, verdict=f"{verdict}; rerun it to continue")
+    if result.ending == "failed" and options.rollback_on_failure:
+        return _roll_back(around, result, options, audience)
+    return result
+
+
+def _refuse_data_loss(proposal: Proposal, options: RunOptions) -> None:
+    if proposal.guarded and not options.allow_data_loss:
+        raise InputError(
+            f"this would lose the data of {', '.join(proposal.guarded)};"
+            " pass --allow-data-loss if that is meant"
+        )
+
+
+def _roll_back(
+    around: Surroundings, failed: Result, options: RunOptions, audience: Audience
+) -> Result:
+    # Asking for a rollback on failure is leave to undo what the failed run did.
+    options = replace(options, yes=True, rollback_on_failure=False)
+    stack = failed.plan.stack
+    try:
+        rollback = carry_out(around, lambda: plan_rollback(around, stack), options, audience)
+    except TrueupError as error:
+        return replace(failed, warnings=(*failed.warnings, f"not rolled back: {error}"))
+    return replace(failed, rollback=rollback, outputs=rollback.outputs)
+
+
+class _Follower:
+    def __init__(
+        self, around: Surroundings, proposal: Proposal, run: int, told: int, audience: Audience
+    ) -> None:
+        self._around = around
+        self._proposal = proposal
+        self._run = run
+        self._told = told
+        self._audience = audience
+        self._warnings: list[str] = []
+        self._worker = Worker(around, proposal.plan.stack, run)
+
+    def follow(self, deadline: float) -> Result:
+        try:
+            cut_short = self._work(deadline)
+        finally:
+            # If the store has failed, the lease ends with the process, or by itself.
+            with contextlib.suppress(StoreError):
+                self._worker.close()
+        view, run = self._worker.view, self._worker.ended
+        result = Result(
+            plan=self._proposal.plan,
+            ending=cut_short,
+            verdict=f"{self._proposal.kind} {cut_short}; rerun it to continue",
+            warnings=tuple(self._warnings),
+            unfinished=tuple(Progress(view, []).unfinished()),
+        )
+        if run is None or run.verdict is None:
+            return result
+        return replace(
+            result,
+            ending=run.verdict.ending.value,
+            verdict=run.verdict.text,
+            failures=run.verdict.failures,
+            outputs=shown_outputs(view.stack) if view.stack.run == run else {},
+            unfinished=result.unfinished if run.verdict.failures else (),
+        )
+
+    def _work(self, deadline: float) -> How:
+        worker, clock = self._worker, self._around.clock
+        cut_short: How = "timed out"
+        leave_by = math.inf
+        while True:
+            worker.tick()
+            self._report()
+            interrupted = self._audience.interrupted()
+            if leave_by == math.inf and (worker.ended or interrupted or clock() >= deadline):
+                cut_short = "interrupted" if interrupted else cut_short
+                leave_by = clock() + _DRAIN
+                worker.stop()
+                worker.wait(0)
+            if worker.done or clock() >= leave_by:
+                return cut_short
+            worker.wait()
+
+    def _report(self) -> None:
+        with self._around.store.read() as transaction:
+            events = transaction.events(self._proposal.plan.stack, after=self._told)
+        self._told = events[-1].id if events else self._told
+        events = [event for event in events if event.run == self._run]
+        self._warnings += [f"{e.resource}: {e.text}" for e in events if e.level == "warning"]
+        self._audience.progress(Progress(self._worker.view, events))

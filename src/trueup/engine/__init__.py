@@ -1,0 +1,1 @@
+"""Plans, decides and acts: the one loop behind every run."""

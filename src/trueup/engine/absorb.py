@@ -1,0 +1,119 @@
+"""Writes the outcome of a call into its record. Pure."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from trueup.engine.budget import spend
+from trueup.engine.orders import Accepted, Created, Failed, Orders, Outcome, Seen, Unanswered
+from trueup.model.driver import Found
+from trueup.model.errors import ErrorClass
+from trueup.model.phases import Phase
+from trueup.model.records import Fault, Intent, Record, Verb
+
+# The provider turned the call away, so a look would show nothing new.
+_TURNED_AWAY = (ErrorClass.THROTTLED, ErrorClass.CREDENTIALS, ErrorClass.CAPACITY)
+
+
+def absorb(record: Record, outcome: Outcome, orders: Orders, now: float) -> Record:
+    intent = record.intent
+    assert intent is not None
+    record = replace(record, intent=None, owner=None, due=None)
+    if intent.verb is Verb.CREATE:
+        return _after_create(record, intent, outcome, orders, now)
+    if isinstance(outcome, Accepted):
+        return _accepted(record, intent, outcome, orders, now)
+    if isinstance(outcome, Failed) and intent.edition == record.edition:
+        return _failed(record, intent, outcome, orders, now)
+    # A step or delete with no answer needs no note: both are safe to repeat.
+    return record
+
+
+def adopt(record: Record, found: Found, now: float) -> Record:
+    """Its object is known at last."""
+    phase = Phase.CONFIGURING if record.phase is Phase.CREATING else record.phase
+    budget = replace(record.budget, backoffs=0, first_fault=None)
+    return record.moved(
+        phase, now, id=found.id, attributes=found.attributes, budget=budget, waiting_for=None
+    )
+
+
+def _after_create(
+    record: Record, intent: Intent, outcome: Outcome, orders: Orders, now: float
+) -> Record:
+    detached = orders.rules.detached
+    if isinstance(outcome, Created):
+        # Reads can lag from the moment it was made, which may be long after it was decided on.
+        record = replace(_extended(record, intent, orders, now), sent_at=now)
+        return adopt(record, outcome.found, now)
+    if isinstance(outcome, Unanswered):
+        if detached:
+            return replace(record, broken="its create script was cut short")
+        return replace(record, unanswered=outcome.by)
+    if isinstance(outcome, Failed):
+        if detached:
+            # Whatever the script left behind, existence does not prove that it finished.
+            record = replace(record, broken=outcome.cause)
+        elif outcome.in_doubt:
+            record = replace(record, unanswered=now)
+        if not record.retired:
+            fault = Fault(intent.step, outcome.kind, outcome.cause, now, intent.round)
+            return spend(record, fault, orders, now)
+    return record
+
+
+def _accepted(
+    record: Record, intent: Intent, outcome: Accepted, orders: Orders, now: float
+) -> Record:
+    record = _extended(record, intent, orders, now)
+    if intent.edition == record.edition:
+        ran = {**record.budget.ran, intent.step: now}
+        record = replace(record, budget=replace(record.budget, ran=ran))
+    if intent.verb is Verb.DELETE:
+        return replace(record, deleted=True)
+    return replace(
+        record,
+        done={**record.done, intent.step: intent.key},
+        checkpoint={**record.checkpoint, **(outcome.checkpoint or {})},
+    )
+
+
+def _failed(record: Record, intent: Intent, outcome: Failed, orders: Orders, now: float) -> Record:
+    fault = Fault(intent.step, outcome.kind, outcome.cause, now, intent.round)
+    budget = record.budget
+    if record.tombstone:
+        return _tombstone_unseen(record, fault, orders, now)
+    if intent.verb is Verb.LOOK:
+        # Could not tell. If this was to check a failed action, that failure stands.
+        if budget.suspect and outcome.kind is ErrorClass.PERMANENT:
+            fault = budget.suspect
+        return spend(record, fault, orders, now)
+    if intent.verb is Verb.DELETE and outcome.kind is ErrorClass.GONE:
+        # It has succeeded, unless the provider's reads lag; `decide` weighs that.
+        return replace(record, budget=replace(budget, ran={**budget.ran, intent.step: now}))
+    if outcome.kind in _TURNED_AWAY:
+        return spend(record, fault, orders, now)
+    return replace(record, budget=replace(budget, suspect=fault))
+
+
+def _tombstone_unseen(record: Record, fault: Fault, orders: Orders, now: float) -> Record:
+    # Looking for a latecomer never fails a run, or holds it long: the next run looks again.
+    backoffs = record.budget.backoffs + 1
+    if backoffs > 3 or fault.kind in (ErrorClass.CREDENTIALS, ErrorClass.PERMANENT):
+        return replace(record, error=fault, verified=orders.round)
+    budget = replace(record.budget, backoffs=backoffs)
+    return replace(record, error=fault, budget=budget, due=now + backoffs / 2)
+
+
+def _extended(record: Record, intent: Intent, orders: Orders, now: float) -> Record:
+    """Restart the clock after each script, and after a create or delete that only had to queue."""
+    queued = intent.verb is not Verb.STEP and not record.budget.backoffs
+    if orders.rules.detached or queued:
+        return replace(record, budget=replace(record.budget, deadline=now + record.timeout))
+    return record
+
+
+def usable(outcome: Outcome, record: Record) -> Seen | None:
+    """A look counts only if the record has not been given another spec or goal meanwhile."""
+    current = record.intent is not None and record.intent.edition == record.edition
+    return outcome if isinstance(outcome, Seen) and current else None

@@ -1,0 +1,181 @@
+"""Makes driver calls, and turns whatever happens into outcomes. Only this runs on threads."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from trueup.engine.orders import Accepted, Created, Failed, Outcome, Seen
+from trueup.model.driver import Driver, Found, Sighting, Step, Target
+from trueup.model.errors import DriverError, ErrorClass, StillRunning, TrueupError
+from trueup.model.masking import mask_text
+from trueup.model.records import Intent, Record, Verb
+from trueup.model.specs import parse_spec
+
+log = logging.getLogger("trueup")
+_LONGEST_CAUSE = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """Whose objects these are, and where their files go."""
+
+    store: str
+    stack: str
+    folder: Path
+
+    def workdir(self, uid: str) -> Path:
+        return self.folder / "work" / uid
+
+    def log(self, uid: str) -> Path:
+        return self.folder / "logs" / f"{uid}.log"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Call:
+    """A record as it was committed, intent included."""
+
+    site: Site
+    driver: Driver[Any]
+    record: Record
+    at: float
+    found: Found | None = None
+    releasing: bool = False
+    leaving: frozenset[str] = frozenset()
+    # A plan's look, for which nothing was committed.
+    planning: bool = False
+
+    @property
+    def intent(self) -> Intent | None:
+        return None if self.planning else self.record.intent
+
+    @property
+    def verb(self) -> Verb:
+        return self.intent.verb if self.intent else Verb.LOOK
+
+    def target(self) -> Target[Any]:
+        record, spec_type = self.record, self.driver.spec_type
+        return Target(
+            store=self.site.store,
+            uid=record.marker,
+            stack=self.site.stack,
+            resource=record.name,
+            spec=parse_spec(spec_type, record.spec),
+            scope=record.scope,
+            id=record.id,
+            attributes=record.attributes,
+            checkpoint=record.checkpoint,
+            earlier=tuple(parse_spec(spec_type, spec) for spec in record.earlier),
+            doubted=record.doubted,
+            deleting=record.dying or not record.live,
+            leaving=self.leaving,
+            attempt=self.intent.attempt if self.intent else None,
+            timeout=record.timeout,
+            secrets=record.secrets,
+            workdir=self.site.workdir(record.uid),
+            log=self.site.log(record.uid),
+        )
+
+
+def perform(calls: Sequence[Call]) -> list[Outcome] | None:
+    """Make calls of one verb, type and scope together. None means that they are still running."""
+    first = calls[0]
+    try:
+        targets = [call.target() for call in calls]
+        if first.verb is Verb.LOOK:
+            sightings = first.driver.observe(targets)
+            return [_judge(*each) for each in zip(calls, targets, sightings, strict=True)]
+        if first.verb is Verb.DELETE:
+            errors = first.driver.delete_many(targets)
+            return [
+                Accepted() if error is None else _failure(call, error)
+                for call, error in zip(calls, errors, strict=True)
+            ]
+        if first.verb is Verb.CREATE:
+            return [Created(_storable(first.driver.create(targets[0])))]
+        return [_run_step(first, targets[0])]
+    except StillRunning:
+        return None
+    except Exception as error:
+        return [_failure(call, error) for call in calls]
+
+
+def _judge(call: Call, target: Target[Any], sighting: Sighting) -> Outcome:
+    record = call.record
+    if isinstance(sighting, DriverError):
+        return _failure(call, sighting)
+    objects = None if sighting is None else tuple(map(_storable, sighting))
+    own = _own(record, objects)
+    seen = Seen(call.at, objects, own)
+    if own is None or own.gone or own.going or own.broken or target.deleting:
+        return seen
+    passed: list[str] = []
+    try:
+        for step in _steps(call, replace(target, id=own.id)):
+            done = step.done(own) if step.done else record.done.get(step.name) == step.key
+            if not done:
+                return replace(seen, passed=tuple(passed), step=step)
+            passed.append(step.name)
+    except StillRunning:
+        raise
+    except Exception as error:
+        return _failure(call, error)
+    return replace(seen, passed=tuple(passed))
+
+
+def _own(record: Record, objects: Sequence[Found] | None) -> Found | None:
+    if objects is None:
+        return None if record.id is None else Found(record.id)
+    if record.id is not None:
+        return next((found for found in objects if found.id == record.id), None)
+    return min(objects, key=lambda found: (found.gone, found.going, found.id), default=None)
+
+
+def _steps(call: Call, target: Target[Any]) -> Sequence[Step]:
+    if call.releasing:
+        return call.driver.release(target, call.record.yielding)
+    return call.driver.steps(target)
+
+
+def _run_step(call: Call, target: Target[Any]) -> Outcome:
+    record = call.record
+    assert record.intent is not None
+    assert record.id is not None
+    run: dict[str, Callable[[Found], Mapping[str, Any] | None] | None] = {
+        step.name: step.run for step in _steps(call, target)
+    }
+    action = run[record.intent.step]
+    assert action is not None
+    checkpoint = action(call.found or Found(record.id, record.attributes))
+    return Accepted(_plain(checkpoint) if checkpoint else None)
+
+
+def _storable(found: Found) -> Found:
+    # A value that the store refused would lose the id of an object that now exists.
+    return replace(found, id=_plain(found.id), attributes=_plain(found.attributes))
+
+
+def _plain(value: Any) -> Any:
+    def fallback(odd: object) -> object:
+        return dict(odd) if isinstance(odd, Mapping) else str(odd)
+
+    text = json.dumps(value, default=fallback, ensure_ascii=False)
+    return json.loads(text.encode(errors="replace"), parse_constant=str)
+
+
+def _failure(call: Call, error: Exception) -> Failed:
+    if isinstance(error, DriverError):
+        kind, cause, in_doubt = error.kind, str(error), error.in_doubt
+    elif isinstance(error, TrueupError):
+        kind, cause, in_doubt = ErrorClass.PERMANENT, str(error), False
+    else:
+        # Nobody knows how far a driver got before it fell over.
+        log.debug("the driver of %s raised", call.record.type, exc_info=error)
+        kind, cause, in_doubt = ErrorClass.PERMANENT, f"{type(error).__name__}: {error}", True
+    # Masked before it is cut or joined up, either of which could hide a secret from the mask.
+    cause = " ".join(_plain(mask_text(cause, call.record.secrets)).replace("\0", "").split())
+    return Failed(kind, cause[:_LONGEST_CAUSE], in_doubt)

@@ -1,0 +1,302 @@
+"""The next move for one incarnation. Pure, and the same for a first run and a rerun."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from trueup.engine.absorb import adopt
+from trueup.engine.budget import fail, poll, spend, wait
+from trueup.engine.orders import Aim, Decision, Orders, Rules, Seen
+from trueup.model.driver import Found
+from trueup.model.errors import ErrorClass
+from trueup.model.phases import Phase
+from trueup.model.records import Budget, Fault, Intent, Record, Verb
+
+# An object whose id is known but that has never shown gets this many times the provider's lag.
+_NEVER_SEEN_GRACE = 5
+
+
+def decide(record: Record, orders: Orders, seen: Seen | None, now: float) -> Decision:
+    """`seen` is a look that has just come back, if any. No call of the record's is in flight."""
+    if record.failure is not None or _at_rest(record, orders, seen):
+        expired = record.due is not None and record.due <= now
+        return Decision(replace(record, due=None) if expired else record)
+    if orders.blocked is not None:
+        due = record.due if record.due is not None and record.due > now else None
+        if record.budget.deadline is not None:
+            # What it waits for has a deadline of its own.
+            record = replace(record, budget=replace(record.budget, deadline=None))
+        return Decision(wait(record, orders.blocked, due, now))
+    if seen is None and record.due is not None and record.due > now:
+        return Decision(record)
+    if record.tombstone:
+        return _watch_grave(record, orders, seen, now)
+    if record.budget.deadline is None:
+        record = replace(record, budget=replace(record.budget, deadline=now + record.timeout))
+
+    if orders.aim is Aim.RETAINED:
+        # No tombstone: its object would be taken for a latecomer.
+        decision = Decision(replace(_gone(record, orders, now), unanswered=None))
+    elif orders.aim is Aim.GONE:
+        decision = _towards_gone(record, orders, seen, now)
+    elif record.id is None:
+        decision = _towards_made(record, orders, seen, now)
+    else:
+        decision = _towards_ready(record, orders, seen, now)
+    strays = strays_of(record, seen) if seen else ()
+    return replace(decision, strays=strays) if strays else decision
+
+
+def strays_of(record: Record, seen: Seen) -> tuple[str, ...]:
+    """Only after a create in doubt; otherwise a twin is somebody's clone, which inherited tags."""
+    if not record.doubted:
+        return ()
+    own = seen.own if record.live else None
+    return tuple(
+        found.id
+        for found in seen.objects or ()
+        if not (found.gone or found.going) and (own is None or found.id != own.id)
+    )
+
+
+def damage(record: Record, rules: Rules, seen: Seen) -> str | None:
+    """Why its object is beyond mending, once that can be believed."""
+    own = seen.own
+    if own is None:
+        return "it no longer exists" if seen.at >= _absence_believed(record, rules) else None
+    if own.gone or own.going:
+        return own.broken or "it was deleted"
+    return own.broken
+
+
+def _at_rest(record: Record, orders: Orders, seen: Seen | None) -> bool:
+    if record.phase is Phase.GONE:
+        return not record.tombstone or record.verified == orders.round
+    if orders.aim is not Aim.READY:
+        return False
+    sound = record.phase is Phase.READY and record.verified == orders.round
+    return (sound and seen is None) or record.broken is not None
+
+
+def _towards_made(record: Record, orders: Orders, seen: Seen | None, now: float) -> Decision:
+    rules = orders.rules
+    # A fresh uid is on no object, so a first create of a marked one needs no look.
+    if record.doubted or not rules.marked:
+        if seen is None:
+            return _call(record, orders, Verb.LOOK, now)
+        if seen.own is not None and record.doubted:
+            return _towards_ready(adopt(record, seen.own, now), orders, seen, now)
+        if seen.own is not None and not seen.own.gone:
+            cause = (
+                f"{seen.own.id} already exists and was not made by this stack;"
+                " remove it, or take it over with `trueup import`"
+            )
+            return Decision(fail(record, Verb.CREATE, cause, now))
+        if not rules.idempotent and (waiting := _await_latecomer(record, orders, seen, now)):
+            return waiting
+    # Crash window: from this commit until the answer's, the object may exist with no id on
+    # record. Whoever finds the intent unanswered treats the create as in doubt.
+    record = record.moved(Phase.CREATING, now, sent_at=now, sent_round=orders.round)
+    return _call(record, orders, Verb.CREATE, now)
+
+
+def _await_latecomer(record: Record, orders: Orders, seen: Seen, now: float) -> Decision | None:
+    if record.unanswered is None or seen.at >= record.unanswered + orders.rules.settle:
+        return None
+    reason = "an unanswered create to show, if it took effect"
+    until = record.unanswered + orders.rules.settle
+    return Decision(poll(record, orders, Verb.CREATE, reason, now, until))
+
+
+def _towards_ready(record: Record, orders: Orders, seen: Seen | None, now: float) -> Decision:
+    if seen is None:
+        return _call(record, orders, Verb.LOOK, now)
+    if (cause := damage(record, orders.rules, seen)) is not None:
+        return Decision(_broken(record, orders, seen, cause, now))
+    if seen.own is None:
+        step = Verb.LOOK if record.was_ready else Verb.CREATE
+        return Decision(poll(record, orders, step, f"{record.id} to become visible", now))
+
+    record = replace(record, seen=True, attributes={**record.attributes, **seen.own.attributes})
+    warnings: tuple[str, ...] = ()
+    if (suspect := record.budget.suspect) is not None:
+        if suspect.step not in seen.passed:
+            return Decision(spend(record, suspect, orders, now))
+        warnings = (f"{suspect.step} reported a failure, but its check passes: {suspect.cause}",)
+        record = replace(record, budget=replace(record.budget, suspect=None))
+    if seen.step is None:
+        decision = Decision(_arrived(record, orders, now))
+    else:
+        decision = _take_step(record, orders, seen, now)
+    return replace(decision, warnings=warnings) if warnings else decision
+
+
+def _take_step(record: Record, orders: Orders, seen: Seen, now: float) -> Decision:
+    step = seen.step
+    assert step is not None
+    if record.phase is Phase.READY:
+        record = record.moved(Phase.UPDATING, now)
+    if step.run is None:
+        return Decision(poll(record, orders, step.name, f"'{step.name}'", now))
+    if step.name in record.budget.ran:
+        cause = "it reported success, but its check says that it is not done"
+        return _await_effect(record, orders, seen, step.name, cause, now)
+    # Forgotten before it runs: a run that is cut short may undo part of an earlier one.
+    record = replace(record, done={k: v for k, v in record.done.items() if k != step.name})
+    return _call(record, orders, Verb.STEP, now, step.name, step.key, seen.own)
+
+
+def _await_effect(
+    record: Record, orders: Orders, seen: Seen, step: str, cause: str, now: float
+) -> Decision:
+    until = record.budget.ran[step] + orders.rules.patience
+    if seen.at < until:
+        return Decision(poll(record, orders, step, f"'{step}' to take effect", now, until))
+    kind = ErrorClass.PERMANENT if orders.rules.detached else ErrorClass.TRANSIENT
+    return Decision(spend(record, Fault(step, kind, cause, now, orders.round), orders, now))
+
+
+def _arrived(record: Record, orders: Orders, now: float) -> Record:
+    rested = replace(record, budget=Budget(), due=None, waiting_for=None, error=None)
+    if orders.aim is Aim.RELEASED:
+        holds = tuple(claim for claim in record.holds if claim.key not in record.yielding)
+        return replace(rested, holds=holds)
+    return rested.moved(
+        Phase.READY,
+        now,
+        verified=orders.round,
+        was_ready=True,
+        earlier=(),
+        used=(),
+        holds=record.claims,
+    )
+
+
+def _broken(record: Record, orders: Orders, seen: Seen, cause: str, now: float) -> Record:
+    vanished = seen.own is None or seen.own.gone
+    record = replace(record, broken=cause, vanished=vanished, due=None, waiting_for=None)
+    if record.was_ready or record.retired:
+        # Not this run's failure: it is there to repair such things.
+        return record.moved(Phase.FAILED, now)
+    fault = Fault(Verb.CREATE, ErrorClass.PERMANENT, cause, now, record.sent_round)
+    return spend(record, fault, orders, now)
+
+
+def _absence_believed(record: Record, rules: Rules) -> float:
+    grace = rules.settle if record.seen else max(rules.settle, _NEVER_SEEN_GRACE * rules.lag)
+    return _last_sent(record) + grace
+
+
+def _last_sent(record: Record) -> float:
+    return max(record.sent_at or 0.0, record.unanswered or 0.0)
+
+
+def _towards_gone(record: Record, orders: Orders, seen: Seen | None, now: float) -> Decision:
+    scripted = orders.rules.detached and record.sent_at is not None
+    if record.id is None and not scripted and not record.doubted:
+        return Decision(_gone(record, orders, now))
+    begun = record.dying
+    record = record.moved(Phase.DELETING, now, dying=True)
+    if record.id is None and not scripted:
+        if seen is None:
+            return _call(record, orders, Verb.LOOK, now)
+        if seen.own is None:
+            waiting = _await_latecomer(record, orders, seen, now)
+            return waiting or Decision(_gone(record, orders, now))
+        return _call(adopt(record, seen.own, now), orders, Verb.DELETE, now)
+    if not begun or (Verb.DELETE not in record.budget.ran and record.budget.suspect is None):
+        return _call(record, orders, Verb.DELETE, now)
+    if seen is None:
+        return _call(record, orders, Verb.LOOK, now)
+    if seen.objects is not None and seen.own is not None and not seen.own.gone:
+        return _still_there(record, orders, seen, now)
+    return _not_there(record, orders, seen, now)
+
+
+def _still_there(record: Record, orders: Orders, seen: Seen, now: float) -> Decision:
+    assert seen.own is not None
+    if seen.own.going:
+        budget = replace(record.budget, suspect=None, ran={Verb.DELETE: now})
+        record = replace(record, budget=budget, deleted=True)
+        return Decision(poll(record, orders, Verb.DELETE, f"{record.id} to go", now))
+    if record.budget.suspect is not None:
+        return Decision(spend(record, record.budget.suspect, orders, now))
+    if not record.deleted:
+        return _delete_again(record, orders, now)
+    cause = "it reported success, but the object is still there"
+    return _await_effect(record, orders, seen, Verb.DELETE, cause, now)
+
+
+def _not_there(record: Record, orders: Orders, seen: Seen, now: float) -> Decision:
+    suspect = record.budget.suspect
+    if seen.objects is None:
+        # Nothing to check against, so the delete's own word stands.
+        gone = _gone(record, orders, now)
+        return Decision(gone if suspect is None else spend(record, suspect, orders, now))
+    witnessed = record.deleted or seen.own is not None
+    if not witnessed and seen.at < _last_sent(record) + orders.rules.settle:
+        # The provider denies knowing an object this new; it may only be behind.
+        if suspect is not None:
+            return Decision(spend(record, suspect, orders, now))
+        return _delete_again(record, orders, now, _last_sent(record) + orders.rules.settle)
+    if not witnessed and not record.seen and orders.rules.lag and not record.stray:
+        # Made, but never seen and never seen to go: keep watching for it.
+        record = replace(record, unanswered=_last_sent(record))
+    if suspect is None or suspect.kind is not ErrorClass.PERMANENT:
+        return Decision(_gone(record, orders, now))
+    warning = f"delete reported a failure, but the object is gone: {suspect.cause}"
+    return Decision(_gone(record, orders, now), warnings=(warning,))
+
+
+def _delete_again(record: Record, orders: Orders, now: float, *until: float) -> Decision:
+    record = replace(record, budget=replace(record.budget, ran={}))
+    reason = f"the provider to confirm that {record.id} is gone"
+    return Decision(poll(record, orders, Verb.DELETE, reason, now, *until))
+
+
+def _gone(record: Record, orders: Orders, now: float) -> Record:
+    return record.moved(
+        Phase.GONE,
+        now,
+        # An object with no marker that turns up later may well be somebody else's.
+        unanswered=record.unanswered if orders.rules.marked else None,
+        verified=orders.round,
+        holds=(),
+        uses=(),
+        used=(),
+        pins=(),
+        budget=Budget(),
+        due=None,
+        waiting_for=None,
+        error=None,
+    )
+
+
+def _watch_grave(record: Record, orders: Orders, seen: Seen | None, now: float) -> Decision:
+    if seen is None:
+        return _call(record, orders, Verb.LOOK, now)
+    watched = replace(record, verified=orders.round, due=None, error=None)
+    return Decision(watched, strays=strays_of(record, seen))
+
+
+def _call(
+    record: Record,
+    orders: Orders,
+    verb: Verb,
+    now: float,
+    step: str | None = None,
+    key: str = "",
+    found: Found | None = None,
+) -> Decision:
+    # Attempts follow the clock, so they keep rising even in a store restored from a backup.
+    attempt = max(record.attempt + 1, int(now * 1000))
+    intent = Intent(verb, step or verb.value, key, attempt, now, orders.round, record.edition)
+    # A look is part of whatever wait it belongs to; anything else ends the wait.
+    waiting = record.waiting_for if verb is Verb.LOOK and record.due is not None else None
+    if verb is Verb.DELETE and record.due is not None:
+        waiting = record.waiting_for
+    since = record.since if waiting or verb is Verb.LOOK else now
+    record = replace(
+        record, intent=intent, attempt=attempt, due=None, waiting_for=waiting, since=since
+    )
+    return Decision(record, intent, found)

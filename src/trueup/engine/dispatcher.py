@@ -1,0 +1,232 @@
+"""Queues calls, batches them, paces them per provider and gives up on those that hang."""
+
+from __future__ import annotations
+
+import functools
+import math
+import queue
+import threading
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from trueup.engine.calls import Call, perform
+from trueup.engine.orders import Failed, Outcome, Unsent
+from trueup.model.durations import format_duration
+from trueup.model.errors import ErrorClass
+from trueup.model.records import Verb
+
+# While objects of a type are still being made or deleted, looks at them gather for this long.
+_GATHER = 1.0
+_FIRST_POLL, _LONGEST_POLL = 0.005, 0.2
+# However short a resource's timeout, one request gets this long.
+_LEAST_CALL_TIME = 10.0
+
+# Verb, type and scope.
+LaneKey = tuple[Verb, str, tuple[tuple[str, str], ...]]
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    """Calls that are made together."""
+
+    lane: LaneKey
+    calls: list[Call]
+    started: float = 0.0
+    gives_up: float = math.inf
+    # For detached work: when to ask again. No thread is held meanwhile.
+    again: float | None = None
+    polls: int = 0
+    abandoned: bool = False
+
+
+Finished = tuple[Job, list[Outcome] | None]
+
+
+class Executor(Protocol):
+    def start(self, job: Job, work: Callable[[], list[Outcome] | None]) -> None: ...
+
+    def finished(self, timeout: float) -> list[Finished]:
+        """What has finished since the last time, waiting up to `timeout` for the first."""
+
+
+class Threads:
+    """Daemon threads, so that a hung call cannot keep the process from exiting."""
+
+    def __init__(self) -> None:
+        self._finished: queue.SimpleQueue[Finished] = queue.SimpleQueue()
+
+    def start(self, job: Job, work: Callable[[], list[Outcome] | None]) -> None:
+        threading.Thread(target=lambda: self._finished.put((job, work())), daemon=True).start()
+
+    def finished(self, timeout: float) -> list[Finished]:
+        done: list[Finished] = []
+        try:
+            done.append(self._finished.get(timeout=timeout))
+            while True:
+                done.append(self._finished.get_nowait())
+        except queue.Empty:
+            return done
+
+
+@dataclass(slots=True)
+class _Pace:
+    """Unlimited until the provider throttles; then calls are spaced, ever closer as they pass."""
+
+    gap: float = 0.0
+    next_start: float = 0.0
+    slowed: float = -math.inf
+
+    def note(self, job: Job, throttled: bool, now: float) -> None:
+        # One burst is one lesson: calls that left before the last slow-down say nothing new.
+        if job.started <= self.slowed:
+            return
+        if throttled:
+            self.gap, self.slowed = min(max(self.gap * 2, 0.05), 10.0), now
+            self.next_start = now + self.gap
+        else:
+            self.gap = self.gap * 0.9 if self.gap > 0.005 else 0.0
+
+
+@dataclass(slots=True)
+class _Lane:
+    """Calls of one verb, type and scope."""
+
+    waiting: deque[Call] = field(default_factory=deque)
+    busy: int = 0
+    last: float = -math.inf
+
+
+class Dispatcher:
+    def __init__(self, executor: Executor, clock: Callable[[], float], parallel: int) -> None:
+        self._executor = executor
+        self._clock = clock
+        self._parallel = parallel
+        self._lanes: dict[LaneKey, _Lane] = {}
+        self._jobs: dict[Job, None] = {}
+        self._paces: dict[str, _Pace] = {}
+        self._changing: Counter[str] = Counter()
+        self._outcomes: list[tuple[Call, Outcome]] = []
+        self._wake = math.inf
+        # The calls that are queued or in flight, by uid.
+        self.open: dict[str, Call] = {}
+
+    @property
+    def room(self) -> int:
+        """How many more changes could start now."""
+        return self._parallel - self._changing.total()
+
+    def submit(self, call: Call) -> None:
+        self.withdraw(call.record.uid)
+        record = call.record
+        lane = (call.verb, record.type, tuple(sorted(record.scope.items())))
+        self._lanes.setdefault(lane, _Lane()).waiting.append(call)
+        self.open[record.uid] = call
+        self._changing[record.type] += call.verb is not Verb.LOOK
+
+    def withdraw(self, uid: str) -> None:
+        """It will not be started or asked after again. An answer on its way is still delivered."""
+        if (call := self.open.pop(uid, None)) is not None:
+            self._changing[call.record.type] -= call.verb is not Verb.LOOK
+
+    def wind_down(self) -> None:
+        """Keep only the changes whose answers are on their way. Detached work goes on by itself."""
+        flying = {call for job in self._jobs for call in job.calls}
+        for uid, call in list(self.open.items()):
+            if call.driver.detached or call.verb is Verb.LOOK:
+                self.withdraw(uid)
+            elif call not in flying:
+                self._deliver(call, Unsent())
+
+    def pump(self) -> None:
+        """Start whatever may start."""
+        now = self._clock()
+        self._wake = math.inf
+        for job in list(self._jobs):
+            self._tend(job, now)
+        # Looks go first: they are what lets finished work free its dependents.
+        for key in sorted(self._lanes, key=lambda key: key[0] is not Verb.LOOK):
+            self._pump_lane(key, now)
+
+    def wait(self, timeout: float) -> list[tuple[Call, Outcome]]:
+        """Outcomes so far, after waiting up to `timeout` for anything to happen."""
+        timeout = 0 if self._outcomes else max(min(timeout, self._wake - self._clock()), 0)
+        for job, outcomes in self._executor.finished(timeout):
+            self._finish(job, outcomes, self._clock())
+        delivered, self._outcomes = self._outcomes, []
+        return delivered
+
+    def _is_open(self, call: Call) -> bool:
+        return self.open.get(call.record.uid) is call
+
+    def _tend(self, job: Job, now: float) -> None:
+        if job.again is not None and not any(map(self._is_open, job.calls)):
+            self._close(job, now)
+        elif job.again is not None and job.again <= now:
+            self._start(job, now)
+        elif job.again is None and job.gives_up <= now:
+            job.abandoned = True
+            self._close(job, now)
+            cause = f"no answer in {format_duration(now - job.started)}"
+            for call in job.calls:
+                self._deliver(call, Failed(ErrorClass.TRANSIENT, cause, in_doubt=True))
+        else:
+            self._wake = min(self._wake, job.again or job.gives_up)
+
+    def _pump_lane(self, key: LaneKey, now: float) -> None:
+        lane = self._lanes[key]
+        while lane.waiting and len(self._jobs) < self._parallel:
+            first = lane.waiting[0]
+            if not self._is_open(first):
+                lane.waiting.popleft()
+                continue
+            driver = first.driver
+            sizes = {Verb.LOOK: driver.observe_batch, Verb.DELETE: driver.delete_batch}
+            size = sizes.get(first.verb, 1)
+            pace = self._paces.setdefault(driver.provider, _Pace())
+            start = pace.next_start
+            if len(lane.waiting) < size:
+                if lane.busy:
+                    return
+                if first.verb is Verb.LOOK and self._changing[first.record.type]:
+                    start = max(start, lane.last + _GATHER)
+            if start > now:
+                self._wake = min(self._wake, start)
+                return
+            pace.next_start = now + pace.gap
+            taken = (lane.waiting.popleft() for _ in range(min(size, len(lane.waiting))))
+            job = Job(key, list(filter(self._is_open, taken)))
+            self._jobs[job] = None
+            lane.busy += 1
+            self._start(job, now)
+
+    def _start(self, job: Job, now: float) -> None:
+        # A plan runs a script's checks to their end inside the call, each to its own timeout.
+        blocking = job.calls[0].driver.detached and job.calls[0].planning
+        allowed = max(_LEAST_CALL_TIME, *(call.record.timeout for call in job.calls))
+        job.started, job.again, job.gives_up = now, None, math.inf if blocking else now + allowed
+        self._wake = min(self._wake, job.gives_up)
+        self._executor.start(job, functools.partial(perform, job.calls))
+
+    def _finish(self, job: Job, outcomes: list[Outcome] | None, now: float) -> None:
+        if outcomes is None:
+            job.again = now + min(_FIRST_POLL * 1.5 ** min(job.polls, 20), _LONGEST_POLL)
+            job.polls += 1
+            return
+        if not job.abandoned:
+            self._close(job, now)
+        throttled = any(isinstance(o, Failed) and o.kind is ErrorClass.THROTTLED for o in outcomes)
+        self._paces[job.calls[0].driver.provider].note(job, throttled, now)
+        for call, outcome in zip(job.calls, outcomes, strict=True):
+            self._deliver(call, outcome)
+
+    def _close(self, job: Job, now: float) -> None:
+        del self._jobs[job]
+        lane = self._lanes[job.lane]
+        lane.busy, lane.last = lane.busy - 1, now
+
+    def _deliver(self, call: Call, outcome: Outcome) -> None:
+        if self._is_open(call):
+            self.withdraw(call.record.uid)
+        self._outcomes.append((call, outcome))

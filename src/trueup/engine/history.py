@@ -1,0 +1,44 @@
+"""Says in a line what a transaction did to a record."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from trueup.model.phases import Phase
+from trueup.model.records import Record, Verb
+
+
+def tell(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:
+    """Level and text of each event."""
+    which = " (duplicate)" if new.stray else ""
+    known = f" {new.id}" if new.id and new.id != new.uid else ""
+    if new.error and not new.failure and (old is None or _news(old, new)):
+        then = f"; waiting for {new.waiting_for}" if new.waiting_for else ""
+        yield "warning", f"{new.error.step} failed: {new.error.cause}{then}"
+    if new.broken and new.was_ready and not (old and old.broken):
+        yield "warning", f"needs remaking: {new.broken}"
+    failure = new.failure or new.setback
+    if failure and not (old and failure in (old.failure, old.setback)):
+        then = "; handing back to the old one" if new.setback and not new.failure else ""
+        yield "error", f"{failure.step} failed: {failure.cause}{then}"
+    if new.phase is Phase.GONE:
+        if old is not None and old.live and (new.dying or new.id):
+            yield "info", f"{'deleted' if new.dying else 'retained'}{known}{which}"
+    elif new.phase not in (old and old.phase, Phase.PENDING, Phase.FAILED):
+        yield "info", f"{new.phase}{known}{which}"
+    intent = new.intent
+    if intent and intent.verb is not Verb.LOOK:
+        if old is not None and old.intent == intent:
+            if old.epoch != new.epoch:
+                yield "info", f"re-attached to {intent.step}"
+        elif intent.verb is Verb.STEP:
+            yield "info", f"step {intent.step}"
+    if new.doubted and new.id is None and new.live and not (old and old.doubted):
+        yield "warning", "its create went unanswered; looking for the object before going on"
+
+
+def _news(old: Record, new: Record) -> bool:
+    # A hundred throttled tries are one line.
+    if old.error is None or new.error is None:
+        return True
+    return old.error != new.error and (old.error.cause != new.error.cause or new.budget.tries > 0)

@@ -1,0 +1,181 @@
+"""A worker's copy of one stack, indexed so that a change wakes only what it can affect."""
+
+from __future__ import annotations
+
+import heapq
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable
+
+from trueup.engine.goals import Goal
+from trueup.model.definition import Resource
+from trueup.model.phases import Phase
+from trueup.model.records import Failure, Record
+from trueup.model.runs import Stack
+
+# Dicts stand in for sets throughout: their order is the same in every process, so runs replay.
+Names = dict[str, None]
+
+
+class View:
+    def __init__(self, stack: Stack) -> None:
+        self.stack = stack
+        self.wanted: dict[str, Resource] = {}
+        self.records: dict[str, Record] = {}
+        # Resources that are as wanted and confirmed in this round. Dependents see nothing else.
+        self.settled: dict[str, Record] = {}
+        self.goals: dict[str, Goal] = {}
+        # Failures that belong to no incarnation, such as a property that does not evaluate.
+        self.problems: dict[str, Failure] = {}
+        # Uids with a call in flight or a next attempt.
+        self.active: Names = {}
+        self.holders: dict[str, str] = {}
+        # For each record changed here and not yet stored, what it was before.
+        self.unsaved: dict[str, tuple[Record | None, Record]] = {}
+        self._dirty: OrderedDict[str, None] = OrderedDict()
+        self._timers: list[tuple[float, str]] = []
+        self._by_name: defaultdict[str, Names] = defaultdict(dict)
+        self._users: defaultdict[str, Names] = defaultdict(dict)
+        self._dependents: defaultdict[str, Names] = defaultdict(dict)
+        self._claimants: defaultdict[str, Names] = defaultdict(dict)
+        self._only: frozenset[str] | None = None
+
+    def names(self) -> list[str]:
+        """Every resource that the run is about."""
+        return [name for name in {**self.wanted, **self._by_name} if self.in_scope(name)]
+
+    def in_scope(self, name: str) -> bool:
+        return self._only is None or name in self._only
+
+    def of(self, name: str) -> list[Record]:
+        """A resource's incarnations and tombstones, oldest first."""
+        return [self.records[uid] for uid in self._by_name.get(name, ())]
+
+    def current(self, name: str) -> Record | None:
+        return next((r for r in self.of(name) if r.live and not r.retired), None)
+
+    def users(self, uid: str) -> list[Record]:
+        return [self.records[user] for user in self._users.get(uid, ())]
+
+    def first_user(self, uid: str) -> Record | None:
+        return next((self.records[user] for user in self._users.get(uid, ())), None)
+
+    def is_sound(self, record: Record) -> bool:
+        ready = record.phase is Phase.READY and record.verified == self.stack.round
+        return ready and not record.retired
+
+    def begin_round(self) -> None:
+        only = self.stack.run.only if self.stack.run else None
+        self._only = None if only is None else frozenset(only)
+        self.settled.clear()
+        self.goals.clear()
+        self.problems.clear()
+        self.active = {uid: None for uid in self.active if self.in_scope(self.records[uid].name)}
+        self.wake(self.names())
+
+    def want(self, name: str, resource: Resource | None) -> None:
+        if (old := self.wanted.pop(name, None)) is not None:
+            for dependency in old.depends_on:
+                del self._dependents[dependency][name]
+        if resource is not None:
+            self.wanted[name] = resource
+            for dependency in resource.depends_on:
+                self._dependents[dependency][name] = None
+        self.goals.pop(name, None)
+        self.wake([name])
+
+    def put(self, record: Record) -> Record:
+        """A change made here, to be stored when the transaction ends."""
+        old = self.records.get(record.uid)
+        if record is not old:
+            before = self.unsaved[record.uid][0] if record.uid in self.unsaved else old
+            self.unsaved[record.uid] = (before, record)
+            self.load(record)
+        return record
+
+    def load(self, record: Record) -> None:
+        uid = record.uid
+        old = self.records.get(uid)
+        if old is not None and old.name != record.name:
+            self._drop_name(old)
+        self._index_uses(old, record)
+        self._index_claims(old, record)
+        if record.live or record.tombstone:
+            self.records[uid] = record
+            self._by_name[record.name][uid] = None
+        elif old is not None:
+            del self.records[uid]
+            self._drop_name(record)
+        busy = record.intent is not None or record.due is not None
+        if busy and uid in self.records and self.in_scope(record.name):
+            self.active[uid] = None
+        else:
+            self.active.pop(uid, None)
+        if record.due is not None and (old is None or old.due != record.due):
+            heapq.heappush(self._timers, (record.due, uid))
+        # At once, so that no dependent acts on it before this resource's turn comes.
+        shown = self.settled.get(record.name)
+        if shown is not None and shown.uid == uid and not self.is_sound(record):
+            self.publish(record.name, None)
+        self.wake([record.name])
+
+    def publish(self, name: str, record: Record | None) -> None:
+        """Say which incarnation, if any, a resource's dependents may use."""
+        old = self.settled.pop(name, None)
+        if record is not None:
+            self.settled[name] = record
+        if (old and (old.uid, old.attributes)) != (record and (record.uid, record.attributes)):
+            for dependent in self._dependents.get(name, ()):
+                self.goals.pop(dependent, None)
+            self.wake(self._dependents.get(name, ()))
+
+    def await_claim(self, key: str, name: str) -> None:
+        self._claimants[key][name] = None
+
+    def wake(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._dirty[name] = None
+
+    def wake_due(self, now: float) -> None:
+        while (due := self.next_due()) is not None and due <= now:
+            self.wake([self.records[heapq.heappop(self._timers)[1]].name])
+
+    def next_due(self) -> float | None:
+        while self._timers:
+            due, uid = self._timers[0]
+            if uid in self.records and self.records[uid].due == due:
+                return due
+            heapq.heappop(self._timers)
+        return None
+
+    def next_awake(self) -> str | None:
+        while self._dirty:
+            if self.in_scope(name := self._dirty.popitem(last=False)[0]):
+                return name
+        return None
+
+    def _drop_name(self, record: Record) -> None:
+        self._by_name[record.name].pop(record.uid, None)
+        if not self._by_name[record.name]:
+            del self._by_name[record.name]
+
+    def _index_uses(self, old: Record | None, new: Record) -> None:
+        if old is not None and old.uses is new.uses and old.used is new.used:
+            return
+        before = (*old.uses, *old.used) if old else ()
+        after = dict.fromkeys((*new.uses, *new.used))
+        for uid in before:
+            if uid not in after:
+                self._users[uid].pop(new.uid, None)
+            if uid in self.records and self.records[uid].retired:
+                self.wake([self.records[uid].name])
+        for uid in after:
+            self._users[uid][new.uid] = None
+
+    def _index_claims(self, old: Record | None, new: Record) -> None:
+        for claim in old.holds if old else ():
+            if self.holders.get(claim.key) == new.uid:
+                del self.holders[claim.key]
+            # Any change to a holder may be the one that a claimant waits for.
+            self.wake(self._claimants.pop(claim.key, ()))
+        for claim in new.holds:
+            self.holders[claim.key] = new.uid
