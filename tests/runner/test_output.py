@@ -30,6 +30,12 @@ def test_a_secret_comes_back_exact_and_never_rests_on_disk(attempt, script, stat
     assert secret.strip().encode() not in on_disk(state)
 
 
+def test_output_is_exact_for_a_worker_that_knows_more_secrets(attempt, script):
+    finish(attempt().run, "x", script("echo hunter2", secrets=("hunter2",)))
+    later = script("echo hunter2", secrets=("hunter2", "a newer and longer one"))
+    assert attempt().run("x", later).output == "hunter2\n"
+
+
 def test_a_secret_is_masked_inside_json_too(attempt, script, state):
     printed = json.dumps({"key": AWKWARD[1]})
     job = script('printf %s "$S"', env={"S": printed}, secrets=(AWKWARD[1],))
@@ -38,7 +44,7 @@ def test_a_secret_is_masked_inside_json_too(attempt, script, state):
 
 
 def test_a_secret_written_in_two_goes_is_masked(attempt, script, state, tmp_path):
-    job = script(f"printf 'is hun'; {until_exists('go')}; echo ter2", secrets=("hunter2", "hun"))
+    job = script(f"printf 'is hun'; {until_exists('go')}; echo ter2", secrets=("hun", "hunter2"))
     begin(attempt().run, "x", job)
     eventually(lambda: (state / "log").read_text() == "is ")
     (tmp_path / "go").touch()

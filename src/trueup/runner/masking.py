@@ -10,8 +10,12 @@ MARK = b"\x1e"
 
 
 def forms(secrets: Iterable[str]) -> list[bytes]:
-    """The ways in which secrets are likely to be printed, in an order that any worker repeats."""
-    texts = {
+    """The ways in which secrets are likely to be printed.
+
+    The wrapper knows each by its place in this list. Secrets that are added at the end while a
+    script runs, as a later apply does, move none of them.
+    """
+    texts = [
         form
         for secret in secrets
         for form in (
@@ -20,10 +24,10 @@ def forms(secrets: Iterable[str]) -> list[bytes]:
             json.dumps(secret)[1:-1],
             json.dumps(secret, ensure_ascii=False)[1:-1],
         )
-    }
+    ]
     # The wrapper drops NULs before it looks.
-    encoded = {text.encode(errors="surrogateescape").replace(b"\0", b"") for text in texts}
-    return sorted(encoded - {b""}, key=lambda form: (-len(form), form))
+    encoded = [text.encode(errors="surrogateescape").replace(b"\0", b"") for text in texts]
+    return [form for form in dict.fromkeys(encoded) if form]
 
 
 def unmask(captured: bytes, token: str, secrets: Iterable[str]) -> bytes | None:

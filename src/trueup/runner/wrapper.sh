@@ -12,7 +12,7 @@
 #     CAPTURE         bytes of standard output to keep (0: it only goes to the log)
 #     LOG, LOG_LIMIT  where output is appended, and the size at which that becomes LOG.1
 #     HEADING         a line for the log, or nothing
-#     SECRETS         how many SECRET_1, SECRET_2, ... there are, longest first
+#     SECRETS         how many SECRET_1, SECRET_2, ... there are
 #     INITIALS        the first byte of each, which a shell is slow to cut from a long one
 #     MARK            a byte that is rare in output
 #     PATH            where the wrapper's own tools are, whatever PATH the script is given
@@ -77,8 +77,12 @@ hold_back() {
     held= firsts=$initials
     for word; do
         first=${firsts%"${firsts#?}"} firsts=${firsts#?}
-        case $word in *"$newline"*) ;; *) case $text in *"$newline") continue ;; esac ;; esac
-        rest=$text
+        # Only the last line need be searched, unless the word's first line is there in full.
+        case $text in
+            *"${word%%"$newline"*}$newline"*) rest=$text ;;
+            *"$newline"*) rest=${text##*"$newline"} ;;
+            *) rest=$text ;;
+        esac
         while [ ${#rest} -gt ${#held} ]; do
             case $rest in *"$first"*) rest=${rest#*"$first"} ;; *) break ;; esac
             case $word in "$first$rest"?*)
@@ -89,14 +93,17 @@ hold_back() {
     done
 }
 
-# Sets `found` to the argument that comes first in `text`, `number` to its place among the
-# arguments (from 0) and `before` to what precedes it.
+# Sets `found` to the argument that comes first in `text` (the longest, in a tie), `number` to its
+# place among the arguments (from 0) and `before` to what precedes it.
 find_first() {
     found= before=$text place=0
     for word; do
         case $text in *"$word"*)
             rest=${text%%"$word"*}
-            [ ${#rest} -lt ${#before} ] && found=$word number=$place before=$rest
+            if [ $((${#rest} < ${#before} || ${#rest} == ${#before} && ${#word} > ${#found})) = 1 ]
+            then
+                found=$word number=$place before=$rest
+            fi
         esac
         place=$((place + 1))
     done
