@@ -11,7 +11,7 @@ from trueup.drivers.ec2 import listings
 from trueup.drivers.ec2.base import LinkDriver, ObjectDriver, claim
 from trueup.drivers.ec2.connection import Ec2, Raw
 from trueup.drivers.ec2.errors import meaning, tolerating
-from trueup.drivers.ec2.fields import Address, Id, TaggedSpec, exactly_one, pick
+from trueup.drivers.ec2.fields import Address, Blankable, Id, TaggedSpec, exactly_one, pick
 from trueup.model.driver import Claim, Found, Scope, Spec, Step, Target
 from trueup.model.errors import DriverError, ErrorClass
 
@@ -20,7 +20,7 @@ _POOL = ("NetworkBorderGroup", "PublicIpv4Pool")
 
 class AddressSpec(TaggedSpec):
     Domain: Literal["vpc", "standard"] = Field("vpc", description="Either gives a VPC address.")
-    InstanceId: str | None = Field(None, description="The instance that it points at.")
+    InstanceId: Blankable = Field(None, description="The instance that it points at.")
     NetworkBorderGroup: Id | None = Field(None, description="The zones it is advertised from.")
     PublicIpv4Pool: Id | None = Field(None, description="A pool of your own to take it from.")
 
@@ -76,8 +76,11 @@ class AddressDriver(ObjectDriver[AddressSpec]):
         with meaning(ErrorClass.CONFLICT if listed else ErrorClass.GONE, "AuthFailure"):
             if listed and listed[0].get("AssociationId"):
                 _disassociate(ec2, listed[0])
+            # A Local Zone's address needs its border group. Some regions refuse the parameter.
             border = listed[0].get("NetworkBorderGroup") if listed else None
-            ec2.do("release_address", AllocationId=target.id, NetworkBorderGroup=border or None)
+            if border in ("", target.scope["region"]):
+                border = None
+            ec2.do("release_address", AllocationId=target.id, NetworkBorderGroup=border)
 
 
 class AddressAssociationSpec(Spec):

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from trueup.drivers.ec2 import tags
 from trueup.drivers.ec2.connection import Aws, Ec2, Listing, Raw
+from trueup.drivers.ec2.fields import pick
 from trueup.model.driver import Claim, Driver, Found, Owned, S, Scope, Sighting, Step, Target
 from trueup.model.errors import DriverError
 
@@ -84,9 +85,8 @@ class ObjectDriver(Ec2Driver[S]):
             recorded = [by_id[target.id]] if target.id in by_id else []
             marked = [raw for raw in by_uid[target.uid] if tags.is_marked(raw, target)]
             matches.append(list(self._index(recorded + marked).values()))
-        self.enrich(
-            ec2, [(t, raw) for t, raws in zip(targets, matches, strict=True) for raw in raws]
-        )
+        pairs = zip(targets, matches, strict=True)
+        self.enrich(ec2, [(t, raw) for t, raws in pairs if not t.deleting for raw in raws])
         return [[self.found(raw) for raw in raws] for raws in matches]
 
     def steps(self, target: Target[S]) -> Sequence[Step]:
@@ -103,6 +103,9 @@ class ObjectDriver(Ec2Driver[S]):
             if tags.UID in marker and not self.found(raw).gone:
                 owned.append(Owned(object_id, marker[tags.UID], marker.get(tags.ADDRESS)))
         return owned
+
+    def foresee(self, spec: S, scope: Scope) -> Mapping[str, Any]:
+        return pick(spec, *(self.fixed.keys() & self.attributes.keys()))
 
     def mismatches(self, target: Target[S], found: Found) -> Sequence[str]:
         return [

@@ -31,10 +31,10 @@ _CODES = {
     # Only what a stack can make, and so may not be visible yet. An unknown image or snapshot is a
     # mistake that no waiting mends.
     ErrorClass.GONE: """
-        Gateway.NotAttached InvalidAddress.NotFound InvalidAllocationID.NotFound
-        InvalidAssociationID.NotFound InvalidAttachment.NotFound InvalidAttachmentID.NotFound
-        InvalidGatewayID.NotFound InvalidGroup.NotFound InvalidInstanceID.NotFound
-        InvalidInternetGatewayID.NotFound InvalidKeyPair.NotFound
+        Gateway.NotAttached InvalidAddress.NotFound InvalidAddressID.NotFound
+        InvalidAllocationID.NotFound InvalidAssociationID.NotFound InvalidAttachment.NotFound
+        InvalidAttachmentID.NotFound InvalidGatewayID.NotFound InvalidGroup.NotFound
+        InvalidInstanceID.NotFound InvalidInternetGatewayID.NotFound InvalidKeyPair.NotFound
         InvalidNetworkInterfaceID.NotFound InvalidPermission.NotFound InvalidRoute.NotFound
         InvalidRouteTableID.NotFound InvalidSecurityGroupID.NotFound
         InvalidSecurityGroupRuleId.NotFound InvalidSubnetID.NotFound InvalidVolume.NotFound

@@ -34,6 +34,10 @@ def _canonical(parse: Callable[[str], object], example: str) -> AfterValidator:
 
 
 Text = Annotated[str, BeforeValidator(_spell_boolean)]
+# Templates pass an empty parameter for what they leave out. Spelling out a default must not
+# count as a change, which could replace the object.
+Blankable = Annotated[str | None, AfterValidator(lambda text: text or None)]
+OptIn = Annotated[bool | None, AfterValidator(lambda chosen: chosen or None)]
 Id = Annotated[str, Field(min_length=1, max_length=255)]
 Address = Annotated[str, _canonical(ipaddress.IPv4Address, "10.0.0.5")]
 Cidr = Annotated[str, _canonical(lambda text: ipaddress.IPv4Network(text, False), "10.0.0.0/16")]

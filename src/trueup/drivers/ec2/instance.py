@@ -80,7 +80,9 @@ class InstanceDriver(ObjectDriver[InstanceSpec]):
 
     def create(self, target: Target[InstanceSpec]) -> Found:
         request = launch_request(target.spec, target.uid, self.marker(target))
-        reply = self.ec2(target.scope).call("run_instances", **request)
+        # An interface or address may be on its way out of the instance that this one replaces.
+        with meaning(ErrorClass.CONFLICT, "InvalidParameterValue", saying=" in use"):
+            reply = self.ec2(target.scope).call("run_instances", **request)
         return self.found(reply["Instances"][0])
 
     def found(self, raw: Raw) -> Found:

@@ -27,7 +27,7 @@ _NAMED_ALIKE = (
 def launch_request(spec: InstanceSpec, token: str, marker: list[Raw]) -> Raw:
     """The same for the same inputs, since AWS refuses a token that returns with other arguments."""
     placement = pick(spec, "AvailabilityZone", "Tenancy")
-    placement |= given(GroupName=spec.PlacementGroupName or None)
+    placement |= given(GroupName=spec.PlacementGroupName)
     credits = spec.CreditSpecification
     optional = {
         # The SDK encodes it.

@@ -9,7 +9,9 @@ from pydantic import Field, field_validator, model_validator
 
 from trueup.drivers.ec2.fields import (
     Address,
+    Blankable,
     Id,
+    OptIn,
     TaggedSpec,
     at_most_one,
     distinct,
@@ -32,9 +34,9 @@ class EbsSettings(Spec):
     VolumeType: VolumeKind | None = Field(None, description="The type.")
     Iops: int | None = Field(None, ge=1, description="Operations a second, for gp3, io1 and io2.")
     Throughput: int | None = Field(None, ge=1, description="MiB a second, for gp3.")
-    SnapshotId: str | None = Field(None, description="The snapshot to start from.")
-    Encrypted: bool | None = Field(None, description="Left out, the account's default.")
-    KmsKeyId: str | None = Field(None, description="The key to encrypt it with.")
+    SnapshotId: Blankable = Field(None, description="The snapshot to start from.")
+    Encrypted: OptIn = Field(None, description="Unless true, the account's default decides.")
+    KmsKeyId: Blankable = Field(None, description="The key to encrypt it with.")
     DeleteOnTermination: bool = Field(True, description="False leaves it behind, unmanaged.")
 
 
@@ -128,11 +130,11 @@ class InstanceSpec(TaggedSpec):
     ImageId: Id | None = Field(None, description="The image. Required without LaunchTemplate.")
     InstanceType: Id | None = Field(None, description="The type. A change restarts the instance.")
     LaunchTemplate: Template | None = Field(None, description="A template to launch from.")
-    KeyName: str | None = Field(None, description="The key pair to log in with.")
+    KeyName: Blankable = Field(None, description="The key pair to log in with.")
     UserData: str | None = Field(
         None, description="Base64, as from `Fn::Base64`. A change restarts the instance."
     )
-    IamInstanceProfile: str | None = Field(None, description="An instance profile's name or ARN.")
+    IamInstanceProfile: Blankable = Field(None, description="An instance profile's name or ARN.")
     SubnetId: Id | None = Field(None, description="The subnet. Left out, one in the default VPC.")
     PrivateIpAddress: Address | None = Field(None, description="A fixed primary address.")
     SecurityGroupIds: list[Id] = Field([], description="Security groups, by id.")
@@ -156,8 +158,8 @@ class InstanceSpec(TaggedSpec):
     EbsOptimized: bool | None = Field(
         None, description="Dedicated bandwidth to EBS. A change restarts the instance."
     )
-    AvailabilityZone: str | None = Field(None, description="The zone. Left out, the subnet's.")
-    PlacementGroupName: str | None = Field(None, description="A placement group.")
+    AvailabilityZone: Blankable = Field(None, description="The zone. Left out, the subnet's.")
+    PlacementGroupName: Blankable = Field(None, description="A placement group.")
     Tenancy: Literal["default", "dedicated", "host"] | None = Field(
         None, description="Whether it shares hardware with other accounts."
     )
@@ -182,6 +184,11 @@ class InstanceSpec(TaggedSpec):
         if len(data) > MOST_USER_DATA:
             raise ValueError(f"is {len(data)} bytes, and AWS allows {MOST_USER_DATA}")
         return base64.b64encode(data).decode() or None
+
+    @field_validator("Tenancy")
+    @classmethod
+    def _default_is_no_change(cls, tenancy: str | None) -> str | None:
+        return None if tenancy == "default" else tenancy
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from trueup.drivers.ec2 import listings
 from trueup.drivers.ec2.base import ObjectDriver, claim, state_is, wanted
 from trueup.drivers.ec2.connection import Ec2, Raw
-from trueup.drivers.ec2.fields import Cidr, Cidr6, Id, TaggedSpec, at_most_one, pick
+from trueup.drivers.ec2.fields import Blankable, Cidr, Cidr6, Id, TaggedSpec, at_most_one, pick
 from trueup.drivers.ec2.vpc import ipv6_ranges
 from trueup.model.driver import Claim, Found, Scope, Step, Target
 
@@ -23,8 +23,8 @@ class SubnetSpec(TaggedSpec):
     VpcId: Id = Field(description="The VPC.")
     CidrBlock: Cidr = Field(description="An IPv4 range within the VPC's.")
     Ipv6CidrBlock: Cidr6 | None = Field(None, description="An IPv6 range within the VPC's.")
-    AvailabilityZone: str | None = Field(None, description="The zone. Left out, AWS chooses.")
-    AvailabilityZoneId: str | None = Field(None, description="The zone, by id.")
+    AvailabilityZone: Blankable = Field(None, description="The zone. Left out, AWS chooses.")
+    AvailabilityZoneId: Blankable = Field(None, description="The zone, by id.")
     MapPublicIpOnLaunch: bool | None = Field(
         None, description="Whether instances get a public IPv4 address. AWS starts with false."
     )

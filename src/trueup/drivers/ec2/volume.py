@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from trueup.drivers.ec2 import listings
 from trueup.drivers.ec2.base import ObjectDriver, state_is
 from trueup.drivers.ec2.connection import Ec2, Raw
-from trueup.drivers.ec2.fields import Id, TaggedSpec, pick
+from trueup.drivers.ec2.fields import Blankable, Id, OptIn, TaggedSpec, pick
 from trueup.model.driver import Found, Step, Target
 
 VolumeKind = Literal["gp2", "gp3", "io1", "io2", "sc1", "st1", "standard"]
@@ -21,12 +21,12 @@ _ELASTIC = ("Size", "VolumeType", "Iops", "Throughput")
 class VolumeSpec(TaggedSpec):
     AvailabilityZone: Id = Field(description="The zone, which must be its instance's.")
     Size: int | None = Field(None, ge=1, description="GiB. It can grow in place, but not shrink.")
-    SnapshotId: str | None = Field(None, description="The snapshot to start from.")
+    SnapshotId: Blankable = Field(None, description="The snapshot to start from.")
     VolumeType: VolumeKind | None = Field(None, description="The type. AWS starts with `gp2`.")
     Iops: int | None = Field(None, ge=1, description="Operations a second, for gp3, io1 and io2.")
     Throughput: int | None = Field(None, ge=1, description="MiB a second, for gp3.")
-    Encrypted: bool | None = Field(None, description="Left out, the account's default.")
-    KmsKeyId: str | None = Field(None, description="The key to encrypt it with.")
+    Encrypted: OptIn = Field(None, description="Unless true, the account's default decides.")
+    KmsKeyId: Blankable = Field(None, description="The key to encrypt it with.")
 
     @model_validator(mode="after")
     def _has_size(self) -> Self:
