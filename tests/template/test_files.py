@@ -91,6 +91,8 @@ def test_yaml_values(files, written, value):
         ('{"Resources": {}\n"Outputs": {}}', "2: invalid JSON: expected ',' or '}'"),
         ('{"Description": "\\ud800"}', "1: a \\u escape"),
         ("resources:\n\ta: 1\n", "indent with spaces, not tabs"),
+        ("resources:\n  a:\xa0b\n  c: d\n", "line 2 has a no-break space"),
+        ("```yaml\nresources: {}\n```\n", "remove the Markdown fence"),
         ("resources: {}\n\x07", "2: control character U+0007"),
         ("resources: {}\noutput: {}\n", "2: unknown section 'output' in the stack file; did you"),
         (holding("*a"), "4: this alias has no anchor"),

@@ -64,6 +64,7 @@ def constrained(kind, constraint):
         (cfn("Type: Number, MaxValue: 5, ConstraintDescription: Few"), "5", "6", "most 5 (Few)"),
         (cfn("Type: String, MinLength: '2'"), "ab", "a", "at least 2"),
         (cfn(r"Type: String, AllowedPattern: '\p{Alpha}[\p{Digit}_]'"), "a1", "11", "pattern"),
+        (cfn(r"Type: String, AllowedPattern: '[\w-\+]+'"), "a-+", "a,", "pattern"),
         (cfn("Type: CommaDelimitedList, AllowedPattern: a+"), "a,aa", "a,b", "'b' must match"),
     ],
 )

@@ -41,6 +41,7 @@ _JAVA_CLASSES = {
     "Space": r"\s",
     "Blank": r" \t",
 }
+_SHORTHAND = re.compile(r"\\[dDsSwW]|\\p\{\w+\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,11 +178,15 @@ def _pattern(text: str, *, java: bool) -> Constraint:
 
 
 def _from_java(pattern: str) -> str:
-    parts, in_class = [], False
+    parts, in_class, previous = [], False, ""
     for token in re.findall(r"\\p\{\w+\}|\\?.", pattern, re.DOTALL):
         in_class = token == "[" or (in_class and token != "]")
         if characters := _JAVA_CLASSES.get(token[3:-1]):
             parts.append(characters if in_class else f"[{characters}]")
+        elif in_class and token == "-" and _SHORTHAND.fullmatch(previous):
+            # Java reads the hyphen in `[\w-+]` as itself, where Python sees a bad range.
+            parts.append(r"\-")
         else:
             parts.append(token)
+        previous = token
     return "".join(parts)

@@ -24,6 +24,7 @@ _TEXT_TAGS = frozenset({"!", f"{_STANDARD}str", f"{_STANDARD}timestamp"})
 _COLLECTION_TAGS = frozenset({None, "!", f"{_STANDARD}map", f"{_STANDARD}seq"})
 _SHORT_FORM = re.compile(r"![A-Z][A-Za-z0-9]*")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_ODD_SPACE = re.compile("(?:^ *|[:-])[\xa0\u2007\u202f]")
 _MAX_NUMBER_LENGTH = 100
 
 _safe = yaml.constructor.SafeConstructor()
@@ -221,6 +222,12 @@ def _construct(tag: str, text: str, line: int) -> Node:
     return Node(value, line, text) if abs(value) < float("inf") else Node(text, line)
 
 
+def _odd_space(lines: list[str], line: int) -> int | None:
+    """Pasted text often has one, and the parser notices only on one of the next lines."""
+    nearby = range(line, max(line - 3, 0), -1)
+    return next((number for number in nearby if _ODD_SPACE.search(lines[number - 1])), None)
+
+
 def _explain(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
     """The source line is never quoted: it may hold a secret."""
     lines = text.rstrip("\n").split("\n")
@@ -235,8 +242,10 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
     indent = source[: len(source) - len(source.lstrip())]
     if "\t" in indent:
         message += "; indent with spaces, not tabs"
-    elif not indent.isascii():
-        message += "; indent with plain spaces, not no-break spaces"
+    elif source.startswith("```"):
+        message += "; remove the Markdown fence (```)"
+    elif odd := _odd_space(lines, line):
+        message += f"; line {odd} has a no-break space where a plain one is needed"
     elif "mapping values are not allowed" in message:
         message += "; check the indentation, and quote text that holds ': '"
     return Unreadable(message, line)
