@@ -7,12 +7,12 @@ import pkgutil
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from trueup.drivers import ec2, local
+from trueup.drivers import ec2, heat, local, openstack
 from trueup.model.driver import Driver, Shared
 from trueup.model.errors import InputError, did_you_mean
 
 ENTRY_POINT_GROUP = "trueup.drivers"
-BUILT_IN: Mapping[str, str] = {**local.TYPES, **ec2.TYPES}
+BUILT_IN: Mapping[str, str] = {**local.TYPES, **ec2.TYPES, **openstack.TYPES, **heat.TYPES}
 
 
 class DriverCatalog:

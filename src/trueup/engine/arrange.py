@@ -293,8 +293,10 @@ class Arranger:
         for record in self.view.of(current.name):
             # Clearing up first keeps a resource that fails again and again from piling up debris.
             debris = record.evicted or record.dying or record.broken or not record.was_ready
-            if record.live and record.retired and debris and not record.stray:
+            if record.live and record.retired and debris:
                 return "its predecessor to be deleted"
+            if record.tombstone and record.verified < self.round:
+                return "a look for its predecessor"
         return None
 
     def _take_claims(self, record: Record) -> str | None:
@@ -350,6 +352,5 @@ class Arranger:
         releasing = any(claim.key in record.yielding for claim in record.holds)
         if blocked and releasing and not (record.evicted or record.broken):
             return Aim.RELEASED, None
-        retain = record.retain_on_replace if wanted else record.retain_on_delete
-        kept = retain and record.was_ready and not (record.vanished or record.dying)
+        kept = record.live and view.retained(record) and not record.dying
         return (Aim.RETAINED if kept else Aim.GONE), blocked

@@ -34,7 +34,7 @@ def renew(record: Record, round: int, now: float) -> Record:
         phase,
         now,
         round=round,
-        budget=Budget(),
+        budget=Budget(deadline=now + record.timeout if record.intent else None),
         due=None,
         waiting_for=None,
         failure=None,

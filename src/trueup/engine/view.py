@@ -63,6 +63,15 @@ class View:
         ready = record.phase is Phase.READY and record.verified == self.stack.round
         return ready and not record.retired
 
+    def retained(self, record: Record) -> bool:
+        """Whether its object stays when its record goes."""
+        retain = record.retain_on_replace if record.name in self.wanted else record.retain_on_delete
+        return record.external or (retain and record.was_ready and not record.vanished)
+
+    def leaving(self, record: Record) -> bool:
+        """Whether its object is going to be deleted, even if its turn has not come."""
+        return (record.retired or record.name not in self.wanted) and not self.retained(record)
+
     def begin_round(self) -> None:
         only = self.stack.run.only if self.stack.run else None
         self._only = None if only is None else frozenset(only)

@@ -291,7 +291,7 @@ class Worker:
             now,
             decision.found,
             releasing=orders.aim is Aim.RELEASED,
-            leaving=frozenset(each.id for each in used if each and each.retired and each.id),
+            leaving=frozenset(each.id for each in used if each and each.id and view.leaving(each)),
         )
 
     def _note(self, name: str | None, level: str, text: str, now: float) -> None:

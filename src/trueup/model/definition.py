@@ -28,6 +28,9 @@ class Resource:
     # Leave the object in place, and only drop its record, when it is removed or replaced.
     retain_on_delete: bool = False
     retain_on_replace: bool = False
+    # The id of an existing object that is only checked, never changed or deleted. Such a resource
+    # has no properties and no dependencies.
+    external_id: str | None = None
     # Where new objects are made; filled in when the stack is planned.
     scope: Mapping[str, str] = field(default_factory=dict)
 
@@ -68,3 +71,12 @@ class AwsFacts(Protocol):
         """The region's availability zones, sorted."""
 
     def ssm_parameter(self, name: str) -> str: ...
+
+
+class OpenStackFacts(Protocol):
+    """What a Heat template can ask of the cloud. Methods raise DriverError."""
+
+    def project_id(self) -> str: ...
+
+    def constraint(self, name: str, value: str) -> str | None:
+        """Why the value fails a custom constraint such as `nova.flavor`; None if it does not."""

@@ -62,6 +62,10 @@ class Target(Generic[S]):
     id: str | None = None
     attributes: Mapping[str, Any] = field(default_factory=dict)
     checkpoint: Mapping[str, Any] = field(default_factory=dict)
+    # If it stands in for one that vanished: that one's attributes, such as an address to keep.
+    inherited: Mapping[str, Any] = field(default_factory=dict)
+    # It names somebody else's object, so it is only looked at, by `id`, and its spec is empty.
+    external: bool = False
     # During an update: the other specs that may be partly in force, oldest first.
     earlier: tuple[S, ...] = ()
     # A create went unanswered, so there may be more objects with this marker than `id`.
@@ -166,6 +170,8 @@ class Driver(ABC, Generic[S]):
     pinning: ClassVar[Collection[str]] = ()
     # Properties that only say how to look or delete. An apply rewrites them on every incarnation.
     refreshed: ClassVar[Collection[str]] = ()
+    # Other names for properties, which stack files may use: old name to present name.
+    aliases: ClassVar[Mapping[str, str]] = {}
     # Properties in which scalars keep their source text: `1.10`, `no`, `0644`.
     verbatim: ClassVar[Collection[str]] = ()
 
@@ -238,6 +244,10 @@ class Driver(ABC, Generic[S]):
         """Which of the changed properties cannot be changed in place."""
         changeable = self.changeable(new)
         return [name for name in changed if name not in changeable]
+
+    def replaced_always(self, spec: S) -> bool:
+        """Whether every apply is to make it anew, changed or not."""
+        return False
 
     def rescope(self, spec: S, old: Scope, new: Scope) -> Scope | None:
         """An object made in `old` is applied from `new`: the scope it keeps, or None to replace it.

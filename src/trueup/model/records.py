@@ -93,6 +93,8 @@ class Record:
     protect: bool = False
     retain_on_delete: bool = False
     retain_on_replace: bool = False
+    # It names an object that is somebody else's: only ever looked at.
+    external: bool = False
     # Rises when its spec or goal changes, so that answers to older questions can be told apart.
     edition: int = 0
 
@@ -119,6 +121,8 @@ class Record:
     id: str | None = None
     attributes: Mapping[str, Any] = field(default_factory=dict)
     checkpoint: Mapping[str, Any] = field(default_factory=dict)
+    # The attributes of the vanished incarnation that it was made to stand in for.
+    inherited: Mapping[str, Any] = field(default_factory=dict)
     # The keys of finished steps that have no check of their own.
     done: Mapping[str, str] = field(default_factory=dict)
     sent_at: float | None = None

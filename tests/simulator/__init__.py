@@ -1,0 +1,5 @@
+"""Runs the real planner, engine and store in virtual time against a hostile in-memory cloud.
+
+python -m tests.simulator 0 5000     try these seeds
+python -m tests.simulator 1234       replay one, with its transcript
+"""

@@ -1,0 +1,154 @@
+"""The six promises, checked from the cloud and the raw rows. It shares no code with the engine."""
+
+import json
+
+from tests.simulator.cloud import LAG
+
+
+class Broken(AssertionError):
+    def __init__(self, promise, detail):
+        super().__init__(f"{promise}: {detail}")
+        self.promise = promise
+
+
+class Checker:
+    def __init__(self, cloud, connection):
+        self.cloud, self.sql = cloud, connection
+        self.rows = {}
+        self.broken = None
+        # Whether anything has happened that could justify deleting an object that was ready.
+        self.undisturbed = True
+        self.data_loss_allowed = False
+        self.was_ready = set()
+        self.wanted = {}
+        self._seq = 0
+        cloud.on_create, cloud.on_delete = self.created, self.deleted
+
+    def require(self, holds, promise, detail):
+        # Kept rather than raised: inside a driver call, the engine would catch it.
+        if not holds and self.broken is None:
+            self.broken = Broken(promise, detail)
+
+    def ours(self):
+        return [thing for thing in self.cloud.living() if not thing.foreign]
+
+    def rows_for(self, thing):
+        return [
+            row
+            for row in self.rows.values()
+            if (row["marker"] == thing.uid if thing.uid else row["spec"].get("name") == thing.name)
+        ]
+
+    def created(self, thing):
+        intended = any(row["sent_at"] for row in self.rows_for(thing))
+        self.require(intended, "no leak", f"{thing.id} was made with no intent on record")
+        if parent := self.cloud.things.get(thing.parent):
+            detail = f"{thing.id} was built on {parent.id}, which was never ready"
+            self.require(parent.id in self.was_ready, "no half-ready", detail)
+
+    def deleted(self, thing):
+        self.require(not thing.foreign, "no collateral", f"{thing.id} is somebody else's")
+        if thing.id not in self.was_ready:
+            return
+        self.require(not self.undisturbed, "no collateral", f"{thing.id} was fine as it was")
+        if thing.kind == "data" and self.always_wanted(thing.resource):
+            self.require(self.data_loss_allowed, "no collateral", f"{thing.id} held data")
+
+    def always_wanted(self, name):
+        return self.wanted.get(name, False)
+
+    def committed(self, *, by_worker):
+        changed = self.sql.execute("SELECT seq, body FROM incarnations WHERE seq > ?", [self._seq])
+        for seq, body in changed.fetchall():
+            row, self._seq = json.loads(body), max(self._seq, seq)
+            before = self.rows.get(row["uid"], {}).get("phase")
+            self.rows[row["uid"]] = row
+            if row["phase"] == "ready" and before != "ready":
+                self.became_ready(row)
+        for name, body in self.sql.execute("SELECT name, body FROM resources"):
+            self.wanted[name] = body is not None and self.wanted.get(name, True)
+        self.all_recorded()
+        if by_worker:
+            self.all_moving()
+
+    def became_ready(self, row):
+        thing, spec = self.cloud.things[row["id"]], row["spec"]
+        wanted = {
+            "label": spec.get("label", "plain"),
+            "link": spec.get("link"),
+            "port": spec.get("port"),
+        }
+        configured = any(settings == wanted for _, settings in thing.history)
+        whole = (
+            configured
+            and self.cloud.clock.now >= thing.up_at
+            and not (thing.error or thing.half_made)
+        )
+        self.require(whole, "no half-ready", f"{row['name']} is called ready as {thing}")
+        self.require(not thing.foreign, "no collateral", f"{row['name']} adopted {thing.id}")
+        self.was_ready.add(thing.id)
+
+    def all_recorded(self):
+        for thing in self.ours():
+            known = [
+                row
+                for row in self.rows_for(thing)
+                if row["unanswered"] or (row["phase"] != "gone" and row["id"] in (None, thing.id))
+            ]
+            going = thing.deleted_at <= self.cloud.clock.now
+            self.require(known or going, "no leak", f"nothing on record leads to {thing.id}")
+
+    def all_moving(self):
+        run = json.loads(self.sql.execute("SELECT body FROM stacks").fetchone()[0])["run"]
+        rows = [r for r in self.rows.values() if run["only"] is None or r["name"] in run["only"]]
+        unfinished = [
+            r for r in rows if r["phase"] != "gone" and (r["phase"] != "ready" or r["retired"])
+        ]
+        if run["verdict"] is not None:
+            if run["verdict"]["ending"] == "succeeded" and run["ended"] == self.cloud.clock.now:
+                self.require(not unfinished, "no mute ending", f"success, with {unfinished}")
+            stalled = [each for each in run["verdict"]["failures"] if each["step"] == "wait"]
+            self.require(not stalled, "no stuck state", f"the run stalled: {stalled}")
+            return
+        moving = [row for row in rows if row["owner"] or row["due"]]
+        self.require(moving, "no mute ending", f"run {run['number']} is open, and nothing moves")
+        for row in unfinished:
+            if row["owner"]:
+                self.require(row["budget"]["deadline"], "no stuck state", f"no deadline: {row}")
+
+    def ended(self, in_time):
+        self.require(in_time, "no stuck state", "a run did not end though the faults had stopped")
+        for (body,) in self.sql.execute("SELECT body FROM runs"):
+            run = json.loads(body)
+            verdict = run["verdict"]
+            self.require(verdict, "no mute ending", f"run {run['number']} has no verdict")
+            if verdict and verdict["ending"] == "failed":
+                named = verdict["failures"] and all(each["cause"] for each in verdict["failures"])
+                self.require(named, "no mute ending", f"no cause in {verdict}")
+
+    def converged(self, resources):
+        """After a successful run in fair weather, the cloud is what the file says."""
+        self.cloud.clock.run(LAG)
+        by_name = {}
+        for thing in self.ours():
+            self.require(thing.resource in resources, "no leak", f"{thing.id} is left over")
+            twin = by_name.setdefault(thing.resource, thing)
+            self.require(twin is thing, "no lasting duplicate", f"{twin.id} and {thing.id}")
+        for name, resource in resources.items():
+            self.require(name in by_name, "converges", f"{name} has no object")
+            if self.broken:
+                return
+            wanted = {"label": "plain", "link": None, "port": None, "name": None, "parent": None}
+            for key, value in resource["properties"].items():
+                wanted[key] = (
+                    by_name[value["get_resource"]].id if isinstance(value, dict) else value
+                )
+            thing = by_name[name]
+            actual = {
+                **thing.settings,
+                "size": thing.size,
+                "name": thing.name,
+                "parent": thing.parent,
+            }
+            sound = actual == wanted and not (thing.error or thing.half_made)
+            self.require(sound, "converges", f"{name} should be {wanted}, and is {thing}")
