@@ -1,0 +1,51 @@
+"""Offers the shell the names of stacks and resources."""
+
+from collections.abc import Iterable
+
+import typer
+
+from trueup.model.errors import TrueupError
+
+
+def stacks(ctx: typer.Context, incomplete: str) -> list[str]:
+    return _matching(_names(ctx, None), incomplete)
+
+
+def addresses(ctx: typer.Context, incomplete: str) -> list[str]:
+    stack, slash, _ = incomplete.partition("/")
+    if not slash:
+        found = stacks(ctx, incomplete)
+        # A lone `STACK/` would have the shell end the word, so its resources are offered instead.
+        if len(found) != 1:
+            return [f"{each}/" for each in found]
+        stack = found[0]
+    return _matching((f"{stack}/{name}" for name in _names(ctx, stack)), incomplete)
+
+
+def stacks_or_addresses(ctx: typer.Context, incomplete: str) -> list[str]:
+    return addresses(ctx, incomplete) if "/" in incomplete else stacks(ctx, incomplete)
+
+
+def _matching(names: Iterable[str], incomplete: str) -> list[str]:
+    return sorted({name for name in names if name.startswith(incomplete)})
+
+
+def _names(ctx: typer.Context, stack: str | None) -> list[str]:
+    """Of the stacks, or of one stack's resources."""
+    from trueup.app import status
+    from trueup.app.settings import Settings, surroundings
+
+    given = (ctx.params, ctx.find_root().params)
+    state, key_file = (given[0].get(key) or given[1].get(key) for key in ("state", "key_file"))
+    settings = Settings(state, key_file)
+    try:
+        folder, url = settings.location()
+        # Pressing Tab must not create a store.
+        if url is None and not folder.is_dir():
+            return []
+        with surroundings(settings) as around:
+            if stack is None:
+                return [each.name for each in status.list_stacks(around)]
+            return [each.name for each in status.stack_status(around, stack).resources]
+    except (TrueupError, OSError):
+        return []

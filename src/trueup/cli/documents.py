@@ -1,0 +1,45 @@
+"""The shapes that --json prints. Scripts depend on them: keys may be added, never changed."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from trueup.cli.text import one_line
+
+if TYPE_CHECKING:
+    from trueup.app.running import Result
+    from trueup.app.status import StackStatus
+    from trueup.model.plans import Plan
+
+
+def of_plan(plan: Plan, ok: bool, verdict: str) -> dict[str, Any]:
+    return {
+        "stack": plan.stack,
+        "ok": ok,
+        "verdict": one_line(verdict),
+        "changes": plan.changes,
+        "actions": [asdict(action) for action in plan.actions],
+        "failures": [asdict(failure) for failure in plan.failures],
+        "outputs": dict(plan.outputs),
+        "warnings": [],
+        "unfinished": [],
+        "rollback": None,
+    }
+
+
+def of_result(result: Result) -> dict[str, Any]:
+    return of_plan(result.plan, result.ok, result.verdict) | {
+        "failures": [asdict(failure) for failure in result.failures],
+        "outputs": dict(result.outputs),
+        "warnings": list(result.warnings),
+        "unfinished": [asdict(each) for each in result.unfinished],
+        "rollback": of_result(result.rollback) if result.rollback else None,
+    }
+
+
+def of_stack(status: StackStatus, *, whole: bool = True) -> dict[str, Any]:
+    fields = asdict(status)
+    if not whole:
+        del fields["resources"]
+    return {"stack": fields.pop("name"), **fields}

@@ -1,0 +1,144 @@
+"""A run as the operator sees it: the plan, the question, the progress and the verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from trueup.app.running import Audience, Progress, Result, RunOptions, carry_out
+from trueup.cli import documents, plan_text, status_text
+from trueup.cli.invocation import Exit, Invocation
+from trueup.cli.options import parse_timeout
+from trueup.cli.progress import EventLines, LiveBoard
+from trueup.cli.signals import Interrupted
+from trueup.cli.text import Styled, count, one_line, table
+from trueup.controllers.proposals import Proposal
+from trueup.engine.worker import Surroundings
+from trueup.model.errors import InputError
+from trueup.model.plans import Plan
+
+_EXITS = {"succeeded": Exit.OK, "timed out": Exit.TIMED_OUT, "interrupted": Exit.STOPPED}
+_MOST_LISTED = 50
+
+
+class Foreground(Audience):
+    def __init__(
+        self,
+        call: Invocation,
+        yes: bool,
+        allow_data_loss: bool,
+        timeout: str | None,
+        parallel: int | None,
+        verbose: bool,
+        rollback_on_failure: bool = False,
+    ) -> None:
+        self._call = call
+        self._options = RunOptions(
+            yes, allow_data_loss, parse_timeout(timeout), rollback_on_failure
+        )
+        self._parallel = parallel
+        self._verbose = verbose
+        self._display = LiveBoard(call.err) if call.err.can_redraw else EventLines(call.err)
+        self._plan_stream = call.err if call.json else call.out
+        self._started = False
+        self._stopping = False
+        self._warned: set[str] = set()
+
+    def carry_out(self, planner: Callable[[Surroundings], Proposal]) -> Exit:
+        signals = self._call.signals
+        with self._call.open(self._parallel) as around:
+
+            def planned() -> Proposal:
+                signals.patient = False
+                with signals.limit(self._options.timeout):
+                    return planner(around)
+
+            try:
+                result = carry_out(around, planned, self._options, self)
+            finally:
+                self._display.clear()
+        return self._conclude(result)
+
+    def show(self, plan: Plan) -> None:
+        call = self._call
+        if call.signals.received:
+            raise Interrupted
+        self._display.clear()
+        if self._started:
+            call.err.lines([[], [Styled("Rolling back.", "bold yellow")]])
+        else:
+            call.plan = plan
+        self._plan_stream.lines(plan_text.whole(plan, verbose=self._verbose))
+        call.err.lines([Styled(f"warning: {one_line(str(f))}", "yellow")] for f in plan.failures)
+        call.signals.patient = True
+
+    def confirm(self, plan: Plan) -> None:
+        call = self._call
+        if not call.can_ask:
+            raise InputError(
+                "this deletes or replaces resources, and there is no terminal to ask on;"
+                " pass --yes to go ahead"
+            )
+        call.signals.patient = False
+        if call.signals.received:
+            raise Interrupted
+        if not self._plan_stream.is_terminal:
+            # Nobody should agree to a plan that went into a file.
+            call.err.lines(plan_text.whole(plan, verbose=self._verbose))
+        call.ask(f"Go ahead with this {call.command} of {plan.stack}?")
+        call.signals.patient = True
+
+    def progress(self, progress: Progress) -> None:
+        self._started = True
+        self._warned |= {f"{e.resource}: {e.text}" for e in progress.events if e.level == "warning"}
+        if self._call.signals.received and not self._stopping:
+            self._stopping = True
+            self._display.clear()
+            self._call.err.line("Stopping: saving the answers in flight. Ctrl-C again to quit now.")
+        self._display.update(progress)
+
+    def interrupted(self) -> bool:
+        return self._call.signals.received
+
+    def _conclude(self, result: Result) -> Exit:
+        call = self._call
+        call.answer(documents.of_result(result))
+        for warning in result.warnings:
+            if warning not in self._warned:
+                call.err.line(Styled(f"warning: {one_line(warning)}", "yellow"))
+        if result.ok:
+            self._plan_stream.line(Styled(one_line(result.verdict), "bold green"))
+            if not call.json:
+                call.out.lines(status_text.outputs_section(result.outputs))
+            return Exit.OK
+        if rollback := result.rollback:
+            self._list_shortfalls(rollback)
+            call.err.line(Styled(one_line(rollback.verdict), "green" if rollback.ok else "red"))
+        self._list_shortfalls(result)
+        call.fail(result.verdict)
+        if rollback and rollback.ending == "interrupted":
+            return Exit.STOPPED
+        return _EXITS.get(result.ending, Exit.FAILED)
+
+    def _list_shortfalls(self, result: Result) -> None:
+        err = self._call.err
+        if result.unfinished and not result.rollback:
+            rows = sorted(result.unfinished, key=status_text.urgency)
+            err.line(Styled("Unfinished:", "bold"))
+            # A failure is spelled out below, so its row need not repeat it.
+            explained = {failure.resource for failure in result.failures}
+            err.lines(
+                table(
+                    (
+                        [
+                            status_text.label(each),
+                            status_text.phase(each),
+                            "" if each.name in explained else status_text.detail(each),
+                        ]
+                        for each in rows[:_MOST_LISTED]
+                    ),
+                    indent="  ",
+                )
+            )
+            if more := len(rows[_MOST_LISTED:]):
+                err.line(f"  and {count(more, 'other')}; `trueup status` lists them all")
+        err.lines([Styled(f"also: {one_line(str(each))}", "red")] for each in result.failures[1:])

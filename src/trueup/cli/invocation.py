@@ -1,0 +1,90 @@
+"""What every command is handed: where to print, whom to ask, and which store to open."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+from trueup.cli import documents
+from trueup.cli.signals import INTERRUPTED, Signals
+from trueup.cli.streams import Stream
+from trueup.cli.text import Styled, one_line
+from trueup.model.errors import InputError
+
+if TYPE_CHECKING:
+    from trueup.app.settings import Settings
+    from trueup.engine.worker import Surroundings
+    from trueup.model.plans import Plan
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    TIMED_OUT = 3
+    CHANGES = 4
+    STOPPED = INTERRUPTED
+
+
+class Invocation:
+    def __init__(self) -> None:
+        self.out = Stream(sys.stdout)
+        self.err = Stream(sys.stderr)
+        self.signals = Signals()
+        self.command = "trueup"
+        self.json = False
+        # --state, --key-file and --settle, from either side of the command's name.
+        self.store_options: dict[str, Any] = {}
+        # Set by commands that plan, whose document keeps its keys however they end.
+        self.plan: Plan | None = None
+        self._answered = False
+
+    def settings(self, parallel: int | None = None) -> Settings:
+        from trueup.app.settings import Settings
+
+        return Settings(parallel=parallel, **self.store_options)
+
+    def open(self, parallel: int | None = None) -> AbstractContextManager[Surroundings]:
+        from trueup.app.settings import surroundings
+
+        return surroundings(self.settings(parallel))
+
+    def answer(self, document: Mapping[str, Any] | Any) -> None:
+        """Print the one JSON document, if it was asked for and has not been printed."""
+        if self.json and not self._answered:
+            self._answered = True
+            self.out.document(document)
+
+    def done(self, verdict: str, **details: Any) -> None:
+        """The ending of a command that has one thing to say."""
+        self.answer({"ok": True, "verdict": verdict, **details})
+        if not self.json:
+            self.out.line(verdict)
+
+    def answer_failure(self, verdict: str, **details: Any) -> None:
+        whole = documents.of_plan(self.plan, False, verdict) if self.plan else {}
+        self.answer({**whole, "ok": False, "verdict": verdict, **details})
+
+    def fail(self, verdict: str) -> None:
+        verdict = one_line(verdict)
+        self.answer_failure(verdict)
+        self.err.line(Styled(verdict, "bold red"))
+
+    @property
+    def can_ask(self) -> bool:
+        return sys.stdin is not None and sys.stdin.isatty() and self.err.is_terminal
+
+    def ask(self, question: str) -> None:
+        """Returns only on a yes."""
+        self.err.write(self.err.render([Styled(question, "bold"), " [y/N] "]))
+        try:
+            reply = sys.stdin.buffer.readline()
+        except OSError:
+            reply = b""
+        if not reply.endswith(b"\n"):
+            self.err.line()
+        if reply.strip().lower() not in (b"y", b"yes"):
+            raise InputError("not confirmed; nothing was changed")

@@ -1,0 +1,100 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from trueup.cli import completion
+from trueup.model.durations import parse_duration
+from trueup.model.errors import InputError
+
+File = Annotated[Path, Argument(metavar="FILE", help="A Heat or CloudFormation template.")]
+Stack = Annotated[
+    str, Argument(metavar="STACK", help="The stack's name.", autocompletion=completion.stacks)
+]
+Address = Annotated[
+    str,
+    Argument(
+        metavar="STACK/RES", help="A resource of a stack.", autocompletion=completion.addresses
+    ),
+]
+
+StackName = Annotated[
+    str | None,
+    Option(
+        "--stack",
+        metavar="NAME",
+        help="The stack's name. Default: the file's, less its extension.",
+        autocompletion=completion.stacks,
+    ),
+]
+Parameters = Annotated[
+    list[str] | None,
+    Option("--parameter", "-P", metavar="NAME=VALUE", help="Set a parameter. Repeatable."),
+]
+Environments = Annotated[
+    list[Path] | None,
+    Option("--environment", "-e", metavar="FILE", help="Read parameters from a file. Repeatable."),
+]
+ResetParameters = Annotated[
+    bool, Option("--reset-parameters", help="Drop the parameters kept from earlier applies.")
+]
+Only = Annotated[
+    list[str] | None,
+    Option("--only", metavar="RES", help="Only this resource and what it needs. Repeatable."),
+]
+AllowMassDelete = Annotated[
+    bool, Option("--allow-mass-delete", help="Accept a file that looks cut short.")
+]
+AllowDataLoss = Annotated[
+    bool, Option("--allow-data-loss", help="Allow losing volumes and protected resources.")
+]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
+Timeout = Annotated[
+    str | None,
+    Option("--timeout", metavar="DURATION", help="Exit 3 after this long: 90, 30s, 5m, 1h."),
+]
+Parallel = Annotated[
+    int | None, Option("--parallel", metavar="N", help="The most calls at once. Default: 50.")
+]
+Verbose = Annotated[
+    bool, Option("--verbose", "-v", help="Show the whole plan, however long it is.")
+]
+Follow = Annotated[bool, Option("--follow", "-f", help="Keep printing until interrupted.")]
+
+Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+State = Annotated[
+    str | None,
+    Option("--state", metavar="FOLDER|URL", help="Where the store is. Or set TRUEUP_STATE."),
+]
+KeyFile = Annotated[
+    str | None,
+    Option("--key-file", metavar="FILE", help="The key for secrets. Or set TRUEUP_KEY_FILE."),
+]
+Settle = Annotated[
+    str | None,
+    Option(
+        "--settle",
+        metavar="DURATION",
+        help="How long to look for a create that went unanswered. Or set TRUEUP_SETTLE.",
+    ),
+]
+
+
+def parse_parameters(assignments: list[str] | None) -> dict[str, str]:
+    parameters = {}
+    for position, assignment in enumerate(assignments or (), 1):
+        name, equals, value = assignment.partition("=")
+        if not name or not equals:
+            # Not quoted back: it may be a secret that lost its name.
+            raise InputError(f"-P takes name=value, which -P number {position} is not")
+        parameters[name] = value
+    return parameters
+
+
+def parse_timeout(text: str | None) -> float | None:
+    try:
+        return None if text is None else parse_duration(text)
+    except ValueError as error:
+        raise InputError(f"--timeout: {error}") from None

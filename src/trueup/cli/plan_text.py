@@ -1,0 +1,101 @@
+"""A plan as a diff."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from trueup.cli import diff, status_text
+from trueup.cli.text import Line, Styled, count, cut, one_line
+from trueup.model.plans import Action, Plan
+
+_MARKS = {
+    "create": Styled("+", "green"),
+    "update": Styled("~", "yellow"),
+    "replace": Styled("-/+", "magenta"),
+    "delete": Styled("-", "red"),
+}
+_ORDERS = {
+    "create-first": "create the new one, then delete the old",
+    "hand-over": "the old one lets go of what they share, then create the new, then delete the old",
+    "delete-first": "delete the old one, then create the new",
+}
+# Reasons that the action already implies.
+_OBVIOUS = ("it is new", "destroy")
+# Past these, a plan is shortened unless it is asked for whole.
+_MOST_DETAILED = 25
+_MOST_CREATES = 100
+_MOST_LINES = 40
+_LONGEST_LINE = 400
+_MOST_NAMED = 8
+
+
+def whole(plan: Plan, *, verbose: bool = False, with_outputs: bool = False) -> list[Line]:
+    """Only creates are ever left out; whatever touches an existing object is always named."""
+    creates = plan.changes["create"]
+    brief = not verbose and len(plan.actions) > _MOST_DETAILED
+    folded = not verbose and creates > _MOST_CREATES
+    unnamed: Counter[str] = Counter()
+    lines: list[Line] = []
+    for action in plan.actions:
+        routine = action.action == "create" and not action.data_loss
+        if routine and folded:
+            unnamed[action.type] += 1
+            continue
+        lines.append(_heading(action))
+        if not (routine and brief) and (body := list(_body(action, verbose))):
+            lines += [*body, []]
+    lines += [[_MARKS["create"], f" create {n:,} of {kind}"] for kind, n in unnamed.items()]
+    if brief and creates:
+        lines.append([Styled("(--verbose shows each new resource with its properties)", "dim")])
+    if with_outputs and plan.outputs and plan.actions:
+        lines += status_text.outputs_section(plan.outputs)[0 if lines[-1] else 1 :]
+    if lines and lines[-1]:
+        lines.append([])
+    lines.append([Styled(f"Plan for {plan.stack}: {summary(plan)}.", "bold")])
+    if down := [each for each in plan.actions if each.downtime and each.action != "delete"]:
+        lines.append([Styled(f"Downtime: {_names(down)}.", "yellow")])
+    if lost := [each for each in plan.actions if each.data_loss]:
+        lines.append([Styled(f"Data loss: {_names(lost)}.", "bold red")])
+    return lines
+
+
+def summary(plan: Plan) -> str:
+    parts = [f"{number:,} to {kind}" for kind, number in plan.changes.items() if number]
+    if plan.failures:
+        parts.append(f"{len(plan.failures):,} that could not be checked")
+    return ", ".join(parts) or "no changes"
+
+
+def _heading(action: Action) -> Line:
+    mark = _MARKS[action.action]
+    return [
+        Styled(f"{mark.text} {action.action} ", mark.style),
+        Styled(action.resource, "bold"),
+        Styled(f" ({action.type})", "dim"),
+        "" if action.reason in _OBVIOUS else f": {one_line(action.reason)}",
+        Styled(" [DATA LOSS]" if action.data_loss else "", "bold red"),
+    ]
+
+
+def _body(action: Action, verbose: bool) -> Iterator[Line]:
+    for change in action.properties:
+        rows = list(diff.rows(change.name, change.old, change.new))
+        shown = rows if verbose else rows[:_MOST_LINES]
+        for index, (text, style) in enumerate(shown):
+            forces = "  # forces replacement" if change.forces_replacement and not index else ""
+            text = text if verbose else cut(text, _LONGEST_LINE)
+            yield ["    ", Styled(text, style), Styled(forces, "magenta")]
+        if more := len(rows) - len(shown):
+            yield [Styled(f"      ... {count(more, 'more line')}; --verbose shows them", "dim")]
+    if action.order:
+        yield [Styled("    order: ", "dim"), _ORDERS[action.order]]
+    if action.action == "replace" or (action.action == "update" and action.downtime):
+        downtime = Styled("yes", "yellow") if action.downtime else "none"
+        yield [Styled("    downtime: ", "dim"), downtime]
+
+
+def _names(actions: Sequence[Action]) -> str:
+    names = list(dict.fromkeys(action.resource for action in actions))
+    more = len(names[_MOST_NAMED:])
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {count(more, 'other')}" if more else "")

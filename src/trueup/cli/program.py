@@ -1,0 +1,147 @@
+"""Puts the commands together, and turns every ending into an exit code."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from trueup.cli import changing, options, reading
+from trueup.cli.invocation import Exit, Invocation
+from trueup.cli.signals import Interrupted, OutOfTime
+from trueup.cli.text import Styled, one_line
+from trueup.model.errors import InputError, TrueupError
+
+Command = Callable[..., Exit | None]
+
+_STORE_OPTIONS = {"state": options.State, "key_file": options.KeyFile, "settle": options.Settle}
+_COMMANDS: dict[str, Command] = {
+    "validate": changing.validate,
+    "plan": changing.plan,
+    "apply": changing.apply,
+    "destroy": changing.destroy,
+    "rollback": changing.rollback,
+    "status": reading.status,
+    "output": reading.output,
+    "retry": changing.retry,
+    "replace": changing.replace,
+}
+_STATE_COMMANDS: dict[str, Command] = {}
+_EXIT_CODES = (
+    "Exit codes: 0 as asked, 1 failed, 2 bad input, 3 timed out, 4 changes found by"
+    " `plan --check`, 130 interrupted."
+)
+
+
+def run(arguments: Sequence[str]) -> int:
+    call = Invocation()
+    with call.signals.handled():
+        try:
+            code = _dispatch(call, arguments)
+        except Interrupted:
+            if call.err.is_terminal:
+                call.err.line()
+            if call.command not in ("events", "logs"):
+                then = "; rerun it to continue" if call.plan else ""
+                call.fail(f"{call.command} interrupted{then}")
+            return Exit.STOPPED
+        if code in (Exit.OK, Exit.CHANGES) and call.out.failure:
+            call.err.line(f"{call.command} failed: cannot write its output: {call.out.failure}")
+            return Exit.FAILED
+        return code
+
+
+def _dispatch(call: Invocation, arguments: Sequence[str]) -> int:
+    try:
+        typer.main.get_command(build_app()).main(list(arguments), prog_name="trueup", obj=call)
+    except SystemExit as ending:
+        if ending.code == Exit.BAD_INPUT and "--json" in arguments:
+            call.json = True
+            call.answer_failure("bad usage; see standard error")
+        return int(ending.code or 0)
+    except OutOfTime:
+        call.fail(f"{call.command} timed out while planning; nothing was changed")
+        return Exit.TIMED_OUT
+    except InputError as error:
+        messages = [one_line(str(mistake)) for mistake in error.mistakes]
+        call.answer_failure(f"{call.command} refused: {'; '.join(messages)}", errors=messages)
+        call.err.lines([Styled("error: ", "bold red"), message] for message in messages)
+        return Exit.BAD_INPUT
+    except (TrueupError, OSError) as error:
+        prefix = f"{call.command} failed: "
+        call.fail(prefix + str(error).removeprefix(prefix))
+        return Exit.FAILED
+    except Exception as error:
+        import traceback
+
+        # A bug, so the traceback is wanted; but even then a run ends with its verdict.
+        call.err.lines([line] for line in traceback.format_exc().splitlines())
+        call.fail(f"{call.command} failed: internal error: {type(error).__name__}: {error}")
+        return Exit.FAILED
+    return Exit.OK
+
+
+def build_app() -> typer.Typer:
+    plain: dict[str, Any] = {
+        "rich_markup_mode": None,
+        "no_args_is_help": True,
+        "context_settings": {"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    }
+    app = typer.Typer(epilog=_EXIT_CODES, **plain)
+    app.callback()(_before_command)
+    for name, command in _COMMANDS.items():
+        app.command(name)(_for_typer(name, command))
+    state = typer.Typer(help="Back up and restore the store.", **plain)
+    for name, command in _STATE_COMMANDS.items():
+        state.command(name)(_for_typer(f"state {name}", command))
+    app.add_typer(state, name="state")
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"trueup {version('trueup')}")
+        raise typer.Exit
+
+
+def _before_command(
+    ctx: typer.Context,
+    state: options.State = None,
+    key_file: options.KeyFile = None,
+    settle: options.Settle = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Make real infrastructure match a description. Kill it at any instant, and rerun."""
+    ctx.obj.store_options.update(state=state, key_file=key_file, settle=settle)
+
+
+def _for_typer(name: str, command: Command) -> Callable[..., None]:
+    """Adds the options that all commands take; `command` gets them as its Invocation."""
+
+    def invoke(ctx: typer.Context, json: bool = False, **arguments: Any) -> None:
+        call: Invocation = ctx.obj
+        call.command, call.json = name, json
+        for key in _STORE_OPTIONS:
+            if (value := arguments.pop(key)) is not None:
+                call.store_options[key] = value
+        raise typer.Exit(command(call, **arguments) or Exit.OK)
+
+    def parameter(key: str, annotation: Any, **more: Any) -> inspect.Parameter:
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        return inspect.Parameter(key, kind, annotation=annotation, **more)
+
+    parameters = [
+        parameter("ctx", typer.Context),
+        *list(inspect.signature(command).parameters.values())[1:],
+        parameter("json", options.Json, default=False),
+        *(parameter(key, option, default=None) for key, option in _STORE_OPTIONS.items()),
+    ]
+    vars(invoke)["__signature__"] = inspect.Signature(parameters)
+    invoke.__annotations__ = {each.name: each.annotation for each in parameters}
+    invoke.__doc__ = command.__doc__
+    return invoke
