@@ -1,0 +1,41 @@
+"""The EC2 types keep the rules, under the strict layer."""
+
+import functools
+
+import pytest
+
+from tests.conformance import test_local
+from tests.conformance.ec2_cases import CASES, Ground
+from tests.support.proxy import MUTATING
+from trueup.drivers.catalog import BUILT_IN
+from trueup.testing import check_driver
+
+
+@functools.cache
+def service_models():
+    """Each restart of a driver would otherwise parse EC2's service model again."""
+    import botocore.loaders
+
+    return botocore.loaders.create_loader()
+
+
+def test_every_built_in_type_has_a_case():
+    assert {*CASES, *test_local.CASES} == set(BUILT_IN)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_ec2_type_conforms(name, aws, monkeypatch):
+    monkeypatch.setattr("botocore.session.create_loader", lambda *_: service_models())
+    driver_type = test_local.driver_type(name)
+    sample = CASES[name](Ground(aws), aws.ec2)
+    before = aws.census().ids()
+    aws.knobs(hide_reads=1)
+
+    checked = check_driver(
+        driver_type, **sample, lose_reply=lambda: aws.proxy.drop_reply(MUTATING), timeout=30
+    )
+
+    assert checked >= test_local.ALWAYS | {"batch", "create twice", "import"}
+    assert ("list_owned" in checked) == driver_type.marked
+    assert {"update", "drift"} <= checked or not driver_type.in_place
+    assert aws.census().ids() == before
