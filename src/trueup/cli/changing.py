@@ -44,6 +44,8 @@ def plan(
     timeout: options.Timeout = None,
     parallel: options.Parallel = None,
     verbose: options.Verbose = False,
+    # So that a script can give plan and apply the same options.
+    yes: Annotated[bool, Option("--yes", "-y", hidden=True)] = False,
 ) -> Exit:
     """Show what apply would do, and why. Changes nothing."""
     call.plan = Plan(file.stem if stack is None else stack)

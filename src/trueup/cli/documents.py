@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,8 @@ from trueup.cli.text import one_line
 if TYPE_CHECKING:
     from trueup.app.running import Result
     from trueup.app.status import StackStatus
+    from trueup.app.why import Explanation
+    from trueup.model.definition import Resource
     from trueup.model.plans import Plan
 
 
@@ -43,3 +46,24 @@ def of_stack(status: StackStatus, *, whole: bool = True) -> dict[str, Any]:
     if not whole:
         del fields["resources"]
     return {"stack": fields.pop("name"), **fields}
+
+
+def of_explanation(explanation: Explanation) -> dict[str, Any]:
+    return {
+        "stack": explanation.stack.name,
+        "state": explanation.stack.state,
+        "verdict": explanation.stack.verdict,
+        "resource": explanation.resource,
+        "summary": explanation.summary,
+        "incarnations": [asdict(each) for each in explanation.incarnations],
+        "chain": explanation.chain,
+        "causes": [asdict(each) for each in explanation.causes],
+        "advice": [asdict(each) for each in explanation.advice],
+    }
+
+
+def of_graph(stack: str, resources: Mapping[str, Resource]) -> dict[str, Any]:
+    # Properties are left out: they are not masked.
+    keys = ("name", "type", "depends_on", "contained_in")
+    nodes = [{key: getattr(each, key) for key in keys} for each in resources.values()]
+    return {"stack": stack, "resources": nodes}

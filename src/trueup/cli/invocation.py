@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
@@ -52,7 +51,7 @@ class Invocation:
 
         return surroundings(self.settings(parallel))
 
-    def answer(self, document: Mapping[str, Any] | Any) -> None:
+    def answer(self, document: Any) -> None:
         """Print the one JSON document, if it was asked for and has not been printed."""
         if self.json and not self._answered:
             self._answered = True

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from trueup.cli import diff, status_text
-from trueup.cli.text import Line, Styled, count, cut, one_line
+from trueup.cli.text import Line, Styled, count, cut, listed, one_line
 from trueup.model.plans import Action, Plan
 
 _MARKS = {
@@ -27,7 +27,6 @@ _MOST_DETAILED = 25
 _MOST_CREATES = 100
 _MOST_LINES = 40
 _LONGEST_LINE = 400
-_MOST_NAMED = 8
 
 
 def whole(plan: Plan, *, verbose: bool = False, with_outputs: bool = False) -> list[Line]:
@@ -96,6 +95,4 @@ def _body(action: Action, verbose: bool) -> Iterator[Line]:
 
 
 def _names(actions: Sequence[Action]) -> str:
-    names = list(dict.fromkeys(action.resource for action in actions))
-    more = len(names[_MOST_NAMED:])
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {count(more, 'other')}" if more else "")
+    return listed(list(dict.fromkeys(action.resource for action in actions)))

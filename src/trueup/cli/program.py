@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from trueup.cli import changing, options, reading
+from trueup.cli import changing, options, reading, records
 from trueup.cli.invocation import Exit, Invocation
 from trueup.cli.signals import Interrupted, OutOfTime
 from trueup.cli.text import Styled, one_line
@@ -22,11 +22,18 @@ _COMMANDS: dict[str, Command] = {
     "destroy": changing.destroy,
     "rollback": changing.rollback,
     "status": reading.status,
+    "why": reading.why,
     "output": reading.output,
+    "events": reading.events,
+    "logs": reading.logs,
+    "graph": reading.graph,
     "retry": changing.retry,
     "replace": changing.replace,
+    "forget": records.forget,
+    "cancel": records.cancel,
+    "import": records.import_object,
 }
-_STATE_COMMANDS: dict[str, Command] = {}
+_STATE_COMMANDS: dict[str, Command] = {"backup": records.backup, "restore": records.restore}
 _EXIT_CODES = (
     "Exit codes: 0 as asked, 1 failed, 2 bad input, 3 timed out, 4 changes found by"
     " `plan --check`, 130 interrupted."

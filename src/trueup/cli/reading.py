@@ -1,5 +1,9 @@
 """The commands that only read the store."""
 
+import time
+from contextlib import closing, suppress
+from dataclasses import asdict
+from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, Option
@@ -9,6 +13,9 @@ from trueup.cli.invocation import Invocation
 from trueup.cli.text import as_text
 from trueup.model.errors import InputError, did_you_mean
 from trueup.model.masking import HIDDEN
+
+_POLL = 0.2
+_LARGEST = 2**63 - 1
 
 
 def status(
@@ -56,3 +63,114 @@ def output(
     else:
         # A program is reading, and needs the value exact whatever the locale.
         call.out.write(as_text(values[key]) + "\n", "utf-8")
+
+
+def why(
+    call: Invocation,
+    address: Annotated[
+        str,
+        Argument(
+            metavar="STACK[/RES]",
+            help="A stack, or one of its resources.",
+            autocompletion=completion.stacks_or_addresses,
+        ),
+    ],
+) -> None:
+    """Explain what is unfinished, and what you can do about it."""
+    from trueup.app.why import why as explain
+    from trueup.cli import why_text
+
+    stack, _, resource = address.partition("/")
+    with call.open() as around:
+        explanation = explain(around, stack, resource or None)
+    if call.json:
+        call.answer(documents.of_explanation(explanation))
+    else:
+        call.out.lines(why_text.whole(explanation))
+
+
+def events(
+    call: Invocation,
+    stack: options.Stack,
+    follow: options.Follow = False,
+    last: Annotated[
+        int | None,
+        Option("--last", "-n", metavar="N", min=1, max=_LARGEST, help="Only the latest N."),
+    ] = None,
+    after: Annotated[
+        int, Option(metavar="ID", min=0, max=_LARGEST, help="Only those after this event.")
+    ] = 0,
+) -> None:
+    """Print a stack's history, oldest first."""
+    from trueup.app.status import events as read_events
+
+    _refuse_endless_document(call, follow)
+    with call.open() as around:
+        while True:
+            found = read_events(around, stack, after, last)
+            if call.json:
+                call.answer({"stack": stack, "events": [asdict(each) for each in found]})
+                return
+            call.out.lines(status_text.event(each, with_date=True) for each in found)
+            after, last = found[-1].id if found else after, None
+            if not (follow and _wait_for_more(call)):
+                return
+
+
+def logs(call: Invocation, address: options.Address, follow: options.Follow = False) -> None:
+    """Print what a resource's scripts or process wrote."""
+    from trueup.app.addresses import split_address
+    from trueup.app.status import log_files
+    from trueup.cli.logs import LogReader
+
+    _refuse_endless_document(call, follow)
+    stack, resource = split_address(address)
+    with call.open() as around, closing(LogReader()) as reader:
+        files = log_files(around, stack, resource)
+        lines = list(reader.read(files, to_the_end=not follow))
+        if call.json:
+            call.answer({"stack": stack, "resource": resource, "lines": lines})
+            return
+        call.out.lines([line] for line in lines)
+        if not lines and not follow:
+            call.err.line(f"note: {address} has logged nothing")
+        while follow and _wait_for_more(call):
+            # It may be deleted, and made again, while it is followed.
+            with suppress(InputError):
+                files = log_files(around, stack, resource)
+            call.out.lines([line] for line in reader.read(files, to_the_end=False))
+
+
+class GraphFormat(StrEnum):
+    MERMAID = "mermaid"
+    DOT = "dot"
+
+
+def graph(
+    call: Invocation,
+    stack: options.Stack,
+    format: Annotated[
+        GraphFormat, Option(case_sensitive=False, help="The language to print it in.")
+    ] = GraphFormat.MERMAID,
+) -> None:
+    """Print a stack's dependencies as Mermaid or DOT."""
+    from trueup.app.status import graph as read_graph
+    from trueup.cli import graphs
+
+    with call.open() as around:
+        resources = read_graph(around, stack)
+    if call.json:
+        call.answer(documents.of_graph(stack, resources))
+        return
+    lines = graphs.dot(stack, resources) if format is GraphFormat.DOT else graphs.mermaid(resources)
+    call.out.lines([line] for line in lines)
+
+
+def _refuse_endless_document(call: Invocation, follow: bool) -> None:
+    if follow and call.json:
+        raise InputError("--json prints one whole document, so it cannot be used with --follow")
+
+
+def _wait_for_more(call: Invocation) -> bool:
+    time.sleep(_POLL)
+    return call.out.has_reader()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from trueup.cli.text import Line, Styled, as_text, clock_time, one_line, table
@@ -88,7 +88,7 @@ def outputs_section(values: Mapping[str, Any]) -> list[Line]:
 def stacks(statuses: Sequence[StackStatus]) -> list[Line]:
     if not statuses:
         return [["No stacks yet. `trueup apply FILE` makes one."]]
-    rows = (
+    rows: Iterable[Line] = (
         [each.name, state(each.state), _last_run(each), phase_counts(each.phases)]
         for each in statuses
     )
@@ -108,7 +108,7 @@ def stack(status: StackStatus) -> list[Line]:
         lines.append([f"Nothing is working on it; rerun the {status.kind} to continue."])
     if status.resources:
         details = [detail(each) for each in status.resources]
-        rows = (
+        rows: Iterable[Line] = (
             [label(each), each.type, phase(each), each.id or "-", text]
             for each, text in zip(status.resources, details, strict=True)
         )

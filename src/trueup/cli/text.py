@@ -15,6 +15,7 @@ _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud
 _DECORATION = re.compile(r"\x1b\[[0-9;]*[mK]")
 # One very long cell must not push the rest of every row off the screen.
 _WIDEST_COLUMN = 48
+_MOST_LISTED = 8
 
 
 class Styled(NamedTuple):
@@ -90,6 +91,11 @@ def as_text(value: Any) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names[_MOST_LISTED:])
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {count(more, 'other')}" if more else "")
 
 
 def clock_time(at: float, *, with_date: bool = False) -> str:

@@ -1,0 +1,216 @@
+"""Explains why a stack or a resource is not as asked, and what the operator can do about it."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from trueup.app.addresses import stored_stack
+from trueup.app.status import ResourceStatus, StackStatus, stack_status
+from trueup.engine.worker import Surroundings
+from trueup.model.errors import InputError, did_you_mean
+from trueup.model.records import Failure
+
+# The waits that name another resource of the stack.
+_WAITS_ON = re.compile(r"dependency (\S+)|(\S+) to stop using it|.*, held by (\S+)")
+_OPEN = ("running", "interrupted")
+_SCRIPTED = ("Trueup::Command", "Trueup::Process")
+_MOST_ADVISED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    text: str
+    command: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """Something unfinished that waits for no other resource."""
+
+    name: str
+    # Empty for what has no record, such as an output.
+    incarnations: tuple[ResourceStatus, ...]
+    # From the latest run's verdict.
+    failures: tuple[Failure, ...]
+    # The resources that wait for it, directly or not.
+    holds_up: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    stack: StackStatus
+    resource: str | None
+    summary: str
+    # The incarnations of the resource that was asked about.
+    incarnations: tuple[ResourceStatus, ...]
+    # From that resource to its cause, each waiting for the next.
+    chain: tuple[str, ...]
+    causes: tuple[Cause, ...]
+    advice: tuple[Advice, ...]
+
+
+def why(around: Surroundings, stack: str, resource: str | None = None) -> Explanation:
+    status = stack_status(around, stack)
+    with around.store.read() as transaction:
+        revision = transaction.revision(stack, status.revision)
+        good = stored_stack(transaction, stack).good_revision
+    file = revision.file if revision else None
+    return explain(status, resource, file, can_roll_back=good not in (0, status.revision))
+
+
+def explain(
+    status: StackStatus, resource: str | None, file: str | None, *, can_roll_back: bool = False
+) -> Explanation:
+    """`file` is the one that the stack was last applied from."""
+    by_name: dict[str, list[ResourceStatus]] = {}
+    for each in status.resources:
+        by_name.setdefault(each.name, []).append(each)
+    failures: dict[str, list[Failure]] = {}
+    for failure in status.failures:
+        # A wait is a consequence that the records tell better, and a forgotten resource is history.
+        if failure.step != "wait" and (failure.resource in by_name or failure.step == "output"):
+            failures.setdefault(failure.resource, []).append(failure)
+    if resource is not None and resource not in by_name and resource not in failures:
+        hint = did_you_mean(resource, by_name)
+        raise InputError(f"no resource '{resource}' in '{status.name}'{hint}")
+
+    unfinished = {name: by_name.get(name, []) for name in failures}
+    unfinished |= {name: found for name, found in by_name.items() if not all(map(_in_order, found))}
+    blockers = {
+        name: blocker
+        for name, found in unfinished.items()
+        if name not in failures and (blocker := _blocker(found)) in unfinished and blocker != name
+    }
+    behind = _group_by_root(list(unfinished), blockers)
+    causes = tuple(
+        Cause(root, tuple(by_name.get(root, ())), tuple(failures.get(root, ())), tuple(waiting))
+        for root, waiting in behind.items()
+        if resource in (None, root) or resource in waiting
+    )
+    chain = [resource] if resource is not None and causes else []
+    while chain and chain[-1] != causes[0].name:
+        chain.append(blockers[chain[-1]])
+    advice = () if resource and not causes else _advice(status, causes, file, can_roll_back)
+    return Explanation(
+        stack=status,
+        resource=resource,
+        summary=_summary(status, resource, causes),
+        incarnations=tuple(by_name.get(resource or "", ())),
+        chain=tuple(chain),
+        causes=causes,
+        advice=tuple(advice),
+    )
+
+
+def _in_order(each: ResourceStatus) -> bool:
+    return each.phase == "ready" and not (each.retired or each.waiting_for or each.error)
+
+
+def _blocker(incarnations: Sequence[ResourceStatus]) -> str:
+    """The resource that it waits for; empty if it has work or trouble of its own."""
+    if any(each.phase == "failed" or each.step for each in incarnations):
+        return ""
+    matches = (_WAITS_ON.fullmatch(each.waiting_for or "") for each in incarnations)
+    return next((match[match.lastindex or 0] for match in matches if match), "")
+
+
+def _group_by_root(names: Sequence[str], blockers: Mapping[str, str]) -> dict[str, list[str]]:
+    roots: dict[str, str] = {}
+    for start in names:
+        path: dict[str, None] = {}
+        name = start
+        while name not in roots and name not in path and name in blockers:
+            path[name] = None
+            name = blockers[name]
+        roots |= dict.fromkeys((*path, name), roots.get(name, name))
+    groups: dict[str, list[str]] = {name: [] for name in names if roots[name] == name}
+    for name in names:
+        if roots[name] != name:
+            groups[roots[name]].append(name)
+    return groups
+
+
+def _summary(status: StackStatus, resource: str | None, causes: Sequence[Cause]) -> str:
+    if resource is not None and not causes:
+        return f"{resource} is ready, and waits for nothing."
+    if status.state == "running":
+        return f"The {status.kind} is in progress."
+    if status.state == "interrupted":
+        return f"The {status.kind} was interrupted, and nothing is working on it: rerun it."
+    if status.state == "destroyed":
+        return "It has been destroyed; nothing is left."
+    if status.state == "new":
+        return "It has been imported into, but never applied."
+    if status.state != "succeeded":
+        ending = "failed" if status.state == "failed" else f"was {status.state}"
+        return f"The {status.kind} {ending}, and nothing is working on it."
+    if causes:
+        return f"The last {status.kind} succeeded, but not everything is ready."
+    return "Everything is ready; nothing is waiting."
+
+
+def _advice(
+    status: StackStatus, causes: Sequence[Cause], file: str | None, can_roll_back: bool
+) -> Iterator[Advice]:
+    name = status.name
+    if status.state == "destroyed" or (status.state == "succeeded" and not causes):
+        return
+    if status.state == "running":
+        yield Advice("Watch it", _command("events", name, "-f"))
+    elif status.state == "interrupted":
+        yield Advice("Continue where it stopped", _rerun(status, causes, file))
+    elif status.state == "failed":
+        yield Advice("Mend the cause, then rerun", _rerun(status, causes, file))
+    else:
+        yield Advice("Finish it", _rerun(status, causes, file))
+    for cause in causes[:_MOST_ADVISED]:
+        yield from _about(status, cause)
+    if status.kind == "destroy" and status.state == "failed" and file and _scripted(causes):
+        yield Advice("If a delete script is at fault, mend it and apply", _apply(name, file))
+    if status.state in _OPEN:
+        yield Advice("End the run", _command("cancel", name))
+    if status.kind != "destroy" and status.state not in ("running", "succeeded", "new"):
+        if can_roll_back:
+            yield Advice("Go back to the last good revision", _command("rollback", name))
+        yield Advice("Delete everything, half-made things too", _command("destroy", name))
+
+
+def _about(status: StackStatus, cause: Cause) -> Iterator[Advice]:
+    address, found = f"{status.name}/{cause.name}", cause.incarnations
+    failed = [each for each in found if each.phase == "failed"]
+    if _scripted([cause]) and any(each.phase != "pending" for each in found):
+        yield Advice(f"Read the log of {cause.name}", _command("logs", address))
+    backing_off = status.state == "running" and any(e.error and e.next_attempt for e in found)
+    if failed or backing_off:
+        yield Advice(f"Try {cause.name} again now", _command("retry", address))
+    if any(each.retired for each in failed):
+        yield Advice(f"Drop {cause.name} from the record, undeleted", _command("forget", address))
+    elif any(each.id for each in failed):
+        yield Advice(f"Make {cause.name} anew", _command("replace", address))
+
+
+def _scripted(causes: Sequence[Cause]) -> bool:
+    return any(each.type in _SCRIPTED for cause in causes for each in cause.incarnations)
+
+
+def _rerun(status: StackStatus, causes: Sequence[Cause], file: str | None) -> str:
+    if status.kind == "destroy":
+        return _command("destroy", status.name)
+    # A retry joins the open run, whatever began it, and needs no file.
+    if status.state == "interrupted" and status.kind != "apply" and causes:
+        return _command("retry", f"{status.name}/{causes[0].name}")
+    if status.kind == "rollback":
+        return _command("rollback", status.name, "--to", str(status.revision))
+    return _apply(status.name, file or "FILE")
+
+
+def _apply(stack: str, file: str) -> str:
+    return _command("apply", file, *(() if Path(file).stem == stack else ("--stack", stack)))
+
+
+def _command(*words: str) -> str:
+    return shlex.join(("trueup", *words))
