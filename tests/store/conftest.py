@@ -1,0 +1,11 @@
+import pytest
+
+from tests.store.support import Shop
+
+
+@pytest.fixture
+def shop(tmp_path):
+    shop = Shop(tmp_path / "stack", tmp_path / "state")
+    yield shop
+    # A script that still waits would outlive a failed test.
+    shop.open_gate()
