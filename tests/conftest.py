@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.support.aws.fixtures import aws, moto_server  # noqa: F401
+from tests.support.openstack.fixtures import lab, openstack, pytest_itemcollected  # noqa: F401
 
 
 def pytest_addoption(parser):
@@ -12,6 +13,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "lab: needs the OpenStack lab (see docs/lab.md)")
     # No test may reach a real cloud, or the instance metadata address, whatever the shell has set.
     for name in list(os.environ):
         if name.startswith(("AWS_", "OS_", "TRUEUP_")):
