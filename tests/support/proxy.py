@@ -7,6 +7,7 @@
     rule = proxy.fail(THROTTLED, times=2)                # or until rule.lift()
     proxy.limit(burst=5, per_second=2, on="RunInstances")
     proxy.watch("CreateVpc", then=look)                  # runs before the reply is delivered
+    proxy.precede("CreateVpc", then=held.land)           # runs before the request arrives
     proxy.log, proxy.actions(MUTATING), proxy.count("CreateVpc")
 
 `on` is an action's name, a collection of names, or a test of an `Entry` such as `MUTATING`.
@@ -209,6 +210,15 @@ class FaultProxy:
             reply = self._answer(entry)
             self._call(then)
             return reply
+
+        return self._add(Rule(on, nth, times, act))
+
+    def precede(self, on=MUTATING, *, nth=1, times=1, then=None):
+        """Call `then()`, and only then forward the request."""
+
+        def act(entry):
+            self._call(then)
+            return self._answer(entry)
 
         return self._add(Rule(on, nth, times, act))
 
