@@ -28,6 +28,7 @@ for name, traits, finding in [
     ("MissingComma", {"in_place": "colour"}, "comma"),
     ("DisruptiveButFixed", {"disruptive": ("size",)}, "`disruptive` names 'size'"),
     ("UnknownReference", {"reference": "arn"}, "'arn'"),
+    ("AliasOfNothing", {"aliases": {"color": "hue"}}, "`aliases`"),
     ("BatchWithoutMethod", {"delete_batch": 5}, "`delete_many`"),
 ]:
     breaks("traits", finding)(type(name, (Box,), traits))

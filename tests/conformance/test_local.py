@@ -35,7 +35,7 @@ def command(folder):
 
 def process(folder):
     return {
-        "properties": {"command": "exec sleep 600", "ready": {"command": "true"}},
+        "properties": {"command": "exec sleep 600", "ready": {"run": "true"}, "stop_grace": 1},
         "changed": {"stop_signal": "INT"},
         "another": {},
         "vanish": lambda target: os.kill(target.attributes["pid"], signal.SIGKILL),

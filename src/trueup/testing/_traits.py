@@ -23,7 +23,10 @@ def check_traits(driver: Driver[Any]) -> None:
     require(getattr(driver, "provider", None), "it names no `provider`")
     fields = driver.spec_type.model_fields
     for name, field in fields.items():
-        require(field.validation_alias is None, f"property '{name}' has an alias")
+        require(field.validation_alias is None, f"'{name}' has a pydantic alias; use `aliases`")
+    for alias, name in driver.aliases.items():
+        usable = name in fields and alias not in fields
+        require(usable, f"`aliases` should map a name that is no property to one, not '{alias}'")
     for trait in _PROPERTY_LISTS:
         names = getattr(driver, trait)
         require(not isinstance(names, str), f"`{trait}` is a string; is a comma missing?")
