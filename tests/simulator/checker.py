@@ -108,7 +108,10 @@ class Checker:
             if run["verdict"]["ending"] == "succeeded" and run["ended"] == self.cloud.clock.now:
                 self.require(not unfinished, "no mute ending", f"success, with {unfinished}")
             stalled = [each for each in run["verdict"]["failures"] if each["step"] == "wait"]
-            self.require(not stalled, "no stuck state", f"the run stalled: {stalled}")
+            # A run of some resources may wait for one that it must not touch, and says so.
+            self.require(
+                not stalled or run["only"], "no stuck state", f"the run stalled: {stalled}"
+            )
             return
         moving = [row for row in rows if row["owner"] or row["due"]]
         self.require(moving, "no mute ending", f"run {run['number']} is open, and nothing moves")

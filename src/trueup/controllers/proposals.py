@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -73,14 +74,15 @@ def propose(
     """With `only`: those resources, what they need, and what their changes reach."""
     name, definition, at = snapshot.stack.name, revision.definition, around.clock()
     records = prepare(snapshot.records, definition, around.catalog, remake)
-    reach = None if only is None else _with_neighbours(definition, records, only)
+    needed = dependencies(definition, only or ())
+    reach = None if only is None else _with_neighbours(definition, records, needed)
     looked_at = [r for r in records if r.name in definition.resources or r.tombstone]
     looks = survey(around, name, (r for r in looked_at if reach is None or r.name in reach))
     stored_specs = {record.uid: record.spec for record in snapshot.records}
-    planner = Planner(around.catalog, around.rules, records, looks, stored_specs)
+    afresh = kind == "apply" and snapshot.stack.open_run is None
+    planner = Planner(around.catalog, around.rules, records, looks, stored_specs, afresh=afresh)
     plan = planner.plan(name, definition)
     if only is not None:
-        needed = dependencies(definition, only)
         changing = [
             a.resource for a in plan.actions if a.resource in needed and a.action != "update"
         ]
@@ -99,7 +101,7 @@ def propose(
         generation=snapshot.stack.generation,
         at=at,
         only=None if reach is None else tuple(sorted(reach)),
-        remake=tuple(remake),
+        remake=(*remake, *(n for n in planner.always_replaced if reach is None or n in reach)),
         sound=dict(_sound(records, looks)),
         # Deleting a volume that is no longer wanted is what was asked for; `protect` is not.
         guarded=tuple(
@@ -125,7 +127,7 @@ def prepare(
     for record in records:
         if record.name in renames:
             record = replace(record, name=renames[record.name])
-        if record.name in remake and record.live:
+        if record.name in remake and record.live and record.id is not None:
             record = replace(record, unwanted=True)
         try:
             if (resource := definition.resources.get(record.name)) is not None:
@@ -149,16 +151,22 @@ def dependencies(definition: Definition, names: Iterable[str]) -> set[str]:
 
 
 def _with_neighbours(
-    definition: Definition, records: Iterable[Record], names: Iterable[str]
+    definition: Definition, records: Iterable[Record], names: Collection[str]
 ) -> set[str]:
-    """Add what they need, the existing resources that use any of that, and what those need."""
-    existing = {record.name for record in records if record.live}
-    found = dependencies(definition, names) if names else set()
-    reached = set(names)
-    for resource in definition.resources.values():
-        if resource.name in existing and reached.intersection(resource.depends_on):
-            reached.add(resource.name)
-    return found | dependencies(definition, reached)
+    """Add the existing resources that use them, and what all of those need."""
+    live = {record.uid: record for record in records if record.live}
+    users = defaultdict(set)
+    for record in live.values():
+        # By what is on record, since one that is being removed is in no definition.
+        for uid in (*record.uses, *record.used):
+            if uid in live:
+                users[live[uid].name].add(record.name)
+    reached, queue = set(names), list(names)
+    while queue:
+        found = users[queue.pop()] - reached
+        reached |= found
+        queue += found
+    return dependencies(definition, reached)
 
 
 def _sound(

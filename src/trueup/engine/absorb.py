@@ -5,7 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from trueup.engine.budget import spend
-from trueup.engine.orders import Accepted, Created, Failed, Orders, Outcome, Seen, Unanswered
+from trueup.engine.orders import (
+    Accepted,
+    Created,
+    Failed,
+    Orders,
+    Outcome,
+    Seen,
+    Unanswered,
+    Unsent,
+)
 from trueup.model.driver import Found
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
@@ -21,12 +30,22 @@ def absorb(record: Record, outcome: Outcome, orders: Orders, now: float) -> Reco
     record = replace(record, intent=None, owner=None, due=None)
     if intent.verb is Verb.CREATE:
         return _after_create(record, intent, outcome, orders, now)
+    if intent.first_delete and _never_took(outcome, orders):
+        # An apply can still take it back: a destroy with the wrong credentials has cost nothing.
+        record = replace(record, dying=False)
     if isinstance(outcome, Accepted):
         return _accepted(record, intent, outcome, orders, now)
     if isinstance(outcome, Failed) and intent.edition == record.edition:
         return _failed(record, intent, outcome, orders, now)
     # A step or delete with no answer needs no note: both are safe to repeat.
     return record
+
+
+def _never_took(outcome: Outcome, orders: Orders) -> bool:
+    if isinstance(outcome, Failed):
+        refused = outcome.kind is ErrorClass.CREDENTIALS and not outcome.in_doubt
+        return refused and not orders.rules.detached
+    return isinstance(outcome, Unsent)
 
 
 def adopt(record: Record, found: Found, now: float) -> Record:

@@ -29,8 +29,8 @@ class Refused(TrueupError):
 
 def incarnate(goal: Goal, uid: str, round: int, secrets: tuple[str, ...], now: float) -> Record:
     """A new record for a goal. Raises BadSpec."""
-    resource, spec = goal.resource, goal.spec()
-    return Record(
+    resource = goal.resource
+    record = Record(
         uid=uid,
         marker=uid,
         name=resource.name,
@@ -48,10 +48,14 @@ def incarnate(goal: Goal, uid: str, round: int, secrets: tuple[str, ...], now: f
         retain_on_delete=resource.retain_on_delete,
         retain_on_replace=resource.retain_on_replace,
         uses=goal.uses,
-        pins=goal.pins(spec),
         host=goal.host,
-        claims=goal.claims(spec),
     )
+    if resource.external_id is not None:
+        return replace(
+            record, phase=Phase.CONFIGURING, id=resource.external_id, external=True, seen=True
+        )
+    spec = goal.spec()
+    return replace(record, pins=goal.pins(spec), claims=goal.claims(spec))
 
 
 class Arranger:
@@ -103,7 +107,7 @@ class Arranger:
         return Orders(aim, self.rules(record.type), self.round, blocked, youngest)
 
     def follow_up(self, old: Record, new: Record) -> None:
-        """Look again at what a finished move may have taken with it."""
+        """Look again at the neighbours that a move has cast doubt on."""
         suspects: list[Record | None] = []
         if new.live and new.retired and new.holds != old.holds:
             # Some providers destroy a port when it is released.
@@ -111,6 +115,12 @@ class Arranger:
         elif old.live and not new.live and self.rules(new.type).detached:
             # A delete script that ignores the uid removes its successor's object.
             suspects = [self.view.current(new.name)]
+        elif new.dying and new.error and new.error != old.error:
+            # What is in its way may be a latecomer that has landed since the last look.
+            for tombstone in (
+                self.view.tombstones() if new.error.kind is ErrorClass.CONFLICT else ()
+            ):
+                self.view.put(replace(tombstone, verified=0))
         for record in suspects:
             if record is not None and self.view.is_sound(record):
                 self.view.put(replace(record, verified=0))
@@ -167,6 +177,8 @@ class Arranger:
             view.goals[name] = resolve(resource, driver, known, lambda n: view.settled[n].uid)
         goal, current = view.goals[name], view.current(name)
         chosen, change = choose(view.of(name), goal)
+        if chosen is not None and chosen.external and chosen.broken and chosen.was_ready:
+            raise Refused("check", chosen.broken)
         if chosen is None or change.replace:
             if chosen is not None and chosen.broken and chosen.failure:
                 # It is left as it is, to be looked into. The next round makes it anew.
@@ -188,7 +200,9 @@ class Arranger:
         if old is not None and old.broken:
             # The tries and the back-off are the resource's, or a broken script would loop for ever.
             budget = Budget(tries=old.budget.tries, backoffs=old.budget.backoffs)
-            new = replace(new, budget=budget, due=old.due, error=old.error)
+            # What a vanished one had, such as an address, is kept until one is ready with it.
+            inherited = old.attributes if old.was_ready and old.vanished else old.inherited
+            new = replace(new, budget=budget, due=old.due, error=old.error, inherited=inherited)
             self._evict(old, reason or "")
         elif old is not None:
             self._check_consent([old], reason or "")
@@ -228,7 +242,7 @@ class Arranger:
         record = replace(
             renew(record, self.round, self.now), edition=record.edition + 1, verified=0
         )
-        if mend and record.phase is Phase.READY:
+        if mend and record.phase in (Phase.READY, Phase.DELETING):
             return record.moved(Phase.UPDATING, self.now)
         return record
 
@@ -262,7 +276,7 @@ class Arranger:
     def _check_consent(self, records: list[Record], reason: str) -> None:
         """The plan asked already. This is for what the plan could not foresee."""
         for record in records:
-            if record.retired or not record.was_ready:
+            if record.retired or record.external or not record.was_ready:
                 continue
             what = f"{record.name} would be made anew ({reason})"
             if guarded(record, self.catalog) and not self.run.allow_data_loss:

@@ -64,11 +64,15 @@ class Call:
             uid=record.marker,
             stack=self.site.stack,
             resource=record.name,
-            spec=parse_spec(spec_type, record.spec),
+            spec=spec_type.model_construct()
+            if record.external
+            else parse_spec(spec_type, record.spec),
             scope=record.scope,
             id=record.id,
             attributes=record.attributes,
             checkpoint=record.checkpoint,
+            inherited=record.inherited,
+            external=record.external,
             earlier=tuple(parse_spec(spec_type, spec) for spec in record.earlier),
             doubted=record.doubted,
             deleting=record.dying or not record.live,
@@ -111,7 +115,7 @@ def _judge(call: Call, target: Target[Any], sighting: Sighting) -> Outcome:
     objects = None if sighting is None else tuple(map(_storable, sighting))
     own = _own(record, objects)
     seen = Seen(call.at, objects, own)
-    if own is None or own.gone or own.going or own.broken or target.deleting:
+    if own is None or own.gone or own.going or own.broken or target.deleting or target.external:
         return seen
     passed: list[str] = []
     try:

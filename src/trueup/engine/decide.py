@@ -63,7 +63,8 @@ def damage(record: Record, rules: Rules, seen: Seen) -> str | None:
     """Why its object is beyond mending, once that can be believed."""
     own = seen.own
     if own is None:
-        return "it no longer exists" if seen.at >= _absence_believed(record, rules) else None
+        absent = f"{record.id} does not exist" if record.external else "it no longer exists"
+        return absent if seen.at >= _absence_believed(record, rules) else None
     if own.gone or own.going:
         return own.broken or "it was deleted"
     return own.broken
@@ -178,6 +179,8 @@ def _broken(record: Record, orders: Orders, seen: Seen, cause: str, now: float) 
     if record.was_ready or record.retired:
         # Not this run's failure: it is there to repair such things.
         return record.moved(Phase.FAILED, now)
+    if record.external:
+        return fail(record, Verb.LOOK, cause, now)
     fault = Fault(Verb.CREATE, ErrorClass.PERMANENT, cause, now, record.sent_round)
     return spend(record, fault, orders, now)
 
@@ -205,7 +208,7 @@ def _towards_gone(record: Record, orders: Orders, seen: Seen | None, now: float)
             return waiting or Decision(_gone(record, orders, now))
         return _call(adopt(record, seen.own, now), orders, Verb.DELETE, now)
     if not begun or (Verb.DELETE not in record.budget.ran and record.budget.suspect is None):
-        return _call(record, orders, Verb.DELETE, now)
+        return _call(record, orders, Verb.DELETE, now, first_delete=not begun and record.was_ready)
     if seen is None:
         return _call(record, orders, Verb.LOOK, now)
     if seen.objects is not None and seen.own is not None and not seen.own.gone:
@@ -287,10 +290,14 @@ def _call(
     step: str | None = None,
     key: str = "",
     found: Found | None = None,
+    *,
+    first_delete: bool = False,
 ) -> Decision:
     # Attempts follow the clock, so they keep rising even in a store restored from a backup.
     attempt = max(record.attempt + 1, int(now * 1000))
-    intent = Intent(verb, step or verb.value, key, attempt, now, orders.round, record.edition)
+    intent = Intent(
+        verb, step or verb.value, key, attempt, now, orders.round, record.edition, first_delete
+    )
     # A look is part of whatever wait it belongs to; anything else ends the wait.
     waiting = record.waiting_for if verb is Verb.LOOK and record.due is not None else None
     if verb is Verb.DELETE and record.due is not None:

@@ -127,6 +127,9 @@ def compare(record: Record, goal: Goal) -> Change:
     driver = goal.driver
     if record.type != goal.resource.type:
         return Change(replace=f"its type changes from {record.type}")
+    if record.external or goal.resource.external_id is not None:
+        same = record.external and record.id == goal.resource.external_id
+        return Change(replace=record.broken if same else "its external_id changes")
     changed, forcing = _differences(record, goal)
     reason = None
     if record.broken is not None:
@@ -169,6 +172,8 @@ def scope_for(record: Record, resource: Resource, driver: Driver[Any]) -> Scope 
     """The scope it keeps; None if it must be replaced. Raises DriverError if it is out of reach."""
     if record.scope == resource.scope:
         return record.scope
+    if record.external:
+        return resource.scope
     return driver.rescope(parse_spec(driver.spec_type, record.spec), record.scope, resource.scope)
 
 
@@ -178,7 +183,7 @@ def refresh(record: Record, resource: Resource, catalog: Catalog, secrets: Itera
         return record
     driver = catalog.driver(record.type)
     spec = dict(record.spec)
-    for name in driver.refreshed:
+    for name in () if record.external else driver.refreshed:
         if name in resource.properties and not references(resource.properties[name]):
             spec[name] = evaluate(resource.properties[name], Known(catalog, {}))
     scope = scope_for(record, resource, driver) or record.scope
@@ -198,7 +203,8 @@ def refresh(record: Record, resource: Resource, catalog: Catalog, secrets: Itera
 
 def guarded(record: Record, catalog: Catalog) -> bool:
     """Whether making it anew needs the operator's leave. What was never ready holds no data."""
-    return record.was_ready and (record.protect or catalog.driver(record.type).holds_data)
+    precious = record.protect or catalog.driver(record.type).holds_data
+    return precious and record.was_ready and not record.external
 
 
 def fallout(record: Record, users: Callable[[str], Collection[Record]]) -> list[Record]:

@@ -54,7 +54,10 @@ class _Prospects(dict[str, _Prospect]):
 
 
 class Planner:
-    """`looks` are by uid. `stored_specs` are the specs as they stood before any refresh."""
+    """`looks` are by uid. `stored_specs` are the specs as they stood before any refresh.
+
+    `afresh` says that this is a new apply, not the rerun of an interrupted one.
+    """
 
     def __init__(
         self,
@@ -63,7 +66,10 @@ class Planner:
         records: Sequence[Record],
         looks: Mapping[str, Seen | Failed],
         stored_specs: Mapping[str, Mapping[str, Any]],
+        *,
+        afresh: bool,
     ) -> None:
+        self._afresh = afresh
         self._catalog = catalog
         self._rules = rules
         self._looks = looks
@@ -80,6 +86,7 @@ class Planner:
         self._mistakes: list[str] = []
         # Who will hold each claim that can be foreseen.
         self.claimants: dict[str, str] = {}
+        self.always_replaced: list[str] = []
         for record in map(self._as_seen, records):
             self._by_name[record.name].append(record)
             self._holders.update(dict.fromkeys((claim.key for claim in record.holds), record))
@@ -122,6 +129,9 @@ class Planner:
         name, prospects = resource.name, self._prospects
         goal = resolve(resource, driver, prospects, lambda each: prospects[each].uid)
         records = self._by_name.get(name, [])
+        if resource.external_id is not None:
+            self._plan_external(goal, records)
+            return
         old, change = choose(
             [r for r in records if not (r.retired and r.uid in self._evicted)], goal
         )
@@ -133,11 +143,39 @@ class Planner:
             leaving = [r for r in records if r.live and r.was_ready and not r.stray]
             old = leaving[-1] if leaving else None
             change = Change(replace="its replacement was interrupted") if old else change
+        elif not change.replace and self._replaced_always(goal, old):
+            change = replace(change, replace="its replacement policy says always")
+            self.always_replaced.append(name)
         claims = self._claims(goal, old)
         if old is None or change.replace:
             self._plan_new(goal, old, change, claims)
         else:
             self._plan_kept(goal, old, change)
+        self._plan_leftovers(name, old, "it has been replaced")
+
+    def _replaced_always(self, goal: Goal, record: Record) -> bool:
+        # Asking costs a parse, so only the few types that have an opinion are asked.
+        opinionated = type(goal.driver).replaced_always is not Driver.replaced_always
+        if not (self._afresh and opinionated and record.was_ready):
+            return False
+        return goal.driver.replaced_always(goal.spec(like=record))
+
+    def _plan_external(self, goal: Goal, records: Sequence[Record]) -> None:
+        name, id = goal.resource.name, goal.resource.external_id
+        old = next((r for r in records if r.live and not r.retired and r.was_ready), None)
+        if old is not None and not (old.external and old.id == id):
+            # Replacing it would delete the stack's own object, which may be the very one named.
+            raise InputError(
+                f"its external_id cannot change; `trueup forget` it to let go of {old.id}"
+            )
+        if old is None:
+            self._prospects[name] = _Prospect(goal.driver, name, id, {}, None)
+            self._add(goal, "create", f"it is external: {id} is only checked")
+        else:
+            self._prospects[name] = _Prospect(goal.driver, old.uid, id, old.attributes, frozenset())
+            look = self._looks.get(old.uid)
+            if cause := look.cause if isinstance(look, Failed) else old.broken:
+                self._failures.append(Failure(name, Verb.LOOK, cause))
         self._plan_leftovers(name, old, "it has been replaced")
 
     def _claims(self, goal: Goal, old: Record | None) -> tuple[Claim, ...]:
@@ -247,7 +285,7 @@ class Planner:
                 continue
             debris = record.stray or (wanted and not record.was_ready)
             retain = record.retain_on_replace if wanted else record.retain_on_delete
-            kept = retain and record.was_ready
+            kept = record.external or (retain and record.was_ready)
             why = "it is left from an earlier attempt" if debris else reason
             action = Action(
                 name,

@@ -37,6 +37,7 @@ class View:
         self._users: defaultdict[str, Names] = defaultdict(dict)
         self._dependents: defaultdict[str, Names] = defaultdict(dict)
         self._claimants: defaultdict[str, Names] = defaultdict(dict)
+        self._tombstones: Names = {}
         self._only: frozenset[str] | None = None
 
     def names(self) -> list[str]:
@@ -52,6 +53,9 @@ class View:
 
     def current(self, name: str) -> Record | None:
         return next((r for r in self.of(name) if r.live and not r.retired), None)
+
+    def tombstones(self) -> list[Record]:
+        return [self.records[uid] for uid in self._tombstones]
 
     def users(self, uid: str) -> list[Record]:
         return [self.records[user] for user in self._users.get(uid, ())]
@@ -114,6 +118,10 @@ class View:
         elif old is not None:
             del self.records[uid]
             self._drop_name(record)
+        if record.tombstone:
+            self._tombstones[uid] = None
+        else:
+            self._tombstones.pop(uid, None)
         busy = record.intent is not None or record.due is not None
         if busy and uid in self.records and self.in_scope(record.name):
             self.active[uid] = None

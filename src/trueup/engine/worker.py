@@ -19,7 +19,17 @@ from trueup.engine.dispatcher import Dispatcher, Executor
 from trueup.engine.ending import conclude
 from trueup.engine.history import tell
 from trueup.engine.leases import Leases
-from trueup.engine.orders import Aim, Created, Decision, Orders, Outcome, Rules, Seen, Unanswered
+from trueup.engine.orders import (
+    Aim,
+    Created,
+    Decision,
+    Orders,
+    Outcome,
+    Rules,
+    Seen,
+    Unanswered,
+    Unsent,
+)
 from trueup.engine.view import View
 from trueup.model.driver import Catalog
 from trueup.model.errors import ErrorClass
@@ -215,14 +225,14 @@ class Worker:
             self.ended = view.stack.run
             transaction.save_stack(view.stack)
             # Its run is over, so what was decided in this round must not start.
-            self._take_back_calls()
+            self._take_back_calls(arranger)
 
-    def _take_back_calls(self) -> None:
+    def _take_back_calls(self, arranger: Arranger) -> None:
         for uid in self._calls:
             before = self.view.unsaved[uid][0]
             record = self.view.records[uid]
             if before is None or before.intent != record.intent:
-                self.view.put(replace(record, intent=None, owner=None))
+                self.view.put(absorb(record, Unsent(), arranger.orders(record), arranger.now))
         self._calls.clear()
 
     def _room(self) -> int:

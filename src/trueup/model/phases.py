@@ -37,6 +37,7 @@ TRANSITIONS: dict[tuple[Phase, Phase], str] = {
     (P.UPDATING, P.DELETING): "no longer wanted",
     (P.UPDATING, P.GONE): "retained or forgotten",
     (P.UPDATING, P.FAILED): "out of tries or time",
+    (P.DELETING, P.UPDATING): "wanted again before any delete had left",
     (P.DELETING, P.GONE): "seen gone",
     (P.DELETING, P.FAILED): "out of tries or time",
     (P.FAILED, P.PENDING): "retried",

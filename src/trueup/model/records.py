@@ -30,6 +30,8 @@ class Intent:
     at: float
     round: int
     edition: int
+    # No delete came before this one, so if it is turned away the object is still whole.
+    first_delete: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,123 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.simulator.checker import Broken
+from tests.simulator.world import World
+from trueup.engine import absorb, calls, decide, ending, worker
+from trueup.engine.orders import Decision, Unanswered, Unsent
+from trueup.model.runs import Ending, Verdict
+
+BATCH = 20
+# Each of these once broke a promise.
+KEPT_SEEDS = [433]
+
+
+def play(seed, folder):
+    world = World(seed, folder)
+    try:
+        world.play()
+    except Broken as broken:
+        broken.add_note(f"replay it with: python -m tests.simulator {seed}")
+        raise
+    return world
+
+
+def pytest_generate_tests(metafunc):
+    if "seeds" in metafunc.fixturenames:
+        last = 2000 if metafunc.config.getoption("sweep") else 80
+        batches = {f"{n}-{n + BATCH}": range(n, n + BATCH) for n in range(0, last, BATCH)}
+        metafunc.parametrize("seeds", [KEPT_SEEDS, *batches.values()], ids=["kept", *batches])
+
+
+def test_the_promises_hold_and_the_world_converges(seeds, tmp_path):
+    for seed in seeds:
+        assert play(seed, tmp_path).checker.ours() == []
+
+
+def test_a_seed_replays_line_for_line(tmp_path):
+    first = play(7, tmp_path).transcript
+    assert play(7, tmp_path).transcript == first != play(8, tmp_path).transcript
+
+
+def forget_what_has_no_id(patch):
+    real = decide._towards_gone
+
+    def careless(record, orders, seen, now):
+        if record.id is None:
+            return Decision(decide._gone(replace(record, unanswered=None), orders, now))
+        return real(record, orders, seen, now)
+
+    patch.setattr(decide, "_towards_gone", careless)
+
+
+def create_again_and_spare_the_twin(patch):
+    patch.setattr(decide, "_await_latecomer", lambda *_: None)
+    patch.setattr(decide, "strays_of", lambda *_: ())
+
+
+def take_no_answer_for_no_effect(patch):
+    def hopeful(record, outcome, orders, now):
+        unanswered = isinstance(outcome, Unanswered)
+        return absorb.absorb(record, Unsent() if unanswered else outcome, orders, now)
+
+    patch.setattr(worker, "absorb", hopeful)
+
+
+def skip_the_steps_of_a_found_object(patch):
+    real = calls._steps
+    patch.setattr(calls, "_steps", lambda c, target: () if target.doubted else real(c, target))
+
+
+def wait_with_no_next_attempt(patch):
+    patch.setattr(decide, "poll", lambda record, *_: replace(record, failure=None, due=1e12))
+
+
+def fail_without_saying_why(patch):
+    def mute(kind, *, failures, unfinished):
+        return Verdict(Ending.FAILED if failures or unfinished else Ending.SUCCEEDED, kind)
+
+    patch.setattr(ending, "verdict", mute)
+
+
+def delete_whatever_has_the_tags(patch):
+    real = decide.strays_of
+    patch.setattr(decide, "strays_of", lambda r, seen: real(replace(r, unanswered=0.0), seen))
+
+
+def take_an_outage_for_absence(patch):
+    real = calls.perform
+
+    def gullible(batch):
+        outcomes = real(batch)
+        if outcomes and batch[0].verb == "check" and isinstance(outcomes[0], calls.Failed):
+            return [calls.Seen(call.at, ()) for call in batch]
+        return outcomes
+
+    patch.setattr("trueup.engine.dispatcher.perform", gullible)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "promise"),
+    [
+        (forget_what_has_no_id, "no leak"),
+        (take_no_answer_for_no_effect, "no leak"),
+        (create_again_and_spare_the_twin, "no lasting duplicate"),
+        (skip_the_steps_of_a_found_object, "no half-ready"),
+        (wait_with_no_next_attempt, "no stuck state"),
+        (fail_without_saying_why, "no mute ending"),
+        (delete_whatever_has_the_tags, "no collateral"),
+        (take_an_outage_for_absence, "no collateral"),
+    ],
+)
+def test_the_checker_catches_a_broken_promise(sabotage, promise, monkeypatch, tmp_path):
+    sabotage(monkeypatch)
+
+    def caught(seed):
+        try:
+            play(seed, tmp_path)
+        except Broken as broken:
+            return broken.promise
+        return None
+
+    assert promise in map(caught, range(200))
