@@ -11,11 +11,16 @@ _ORIGIN = re.compile(r"http://127\.0\.0\.1:\d+")
 
 
 class Gateway:
-    """Set `front` to the address that clients use: catalogs and links are rewritten to it."""
+    """Set `front` to the address that clients use: catalogs and links are rewritten to it.
+
+    Each of `quirks` is called with a request and its reply, which it may alter. Unlike the proxy's
+    rules they all apply, so a cloud can keep its quirk while a fault strikes the same request.
+    """
 
     def __init__(self, endpoints):
         self._origins = {name: f"http://{urlsplit(url).netloc}" for name, url in endpoints.items()}
         self._services = {origin: name for name, origin in self._origins.items()}
+        self.quirks = []
         self._server = Server(self._handle)
         self.url = self.front = self._server.url
 
@@ -33,7 +38,10 @@ class Gateway:
         except OSError as error:
             return Reply(502, f"{service} did not answer: {error!r}".encode())
         body = self._rewrite(body.decode("latin-1")).encode("latin-1")
-        return Reply(status, body, {name: self._rewrite(value) for name, value in headers.items()})
+        reply = Reply(status, body, {name: self._rewrite(value) for name, value in headers.items()})
+        for quirk in self.quirks:
+            quirk(request, reply)
+        return reply
 
     def _rewrite(self, text):
         def through_front(origin):

@@ -73,14 +73,19 @@ class Project:
             cidr="10.200.0.0/22",
         )
         self._given |= {network["id"], subnet["id"]}
+        network["subnets"] = [subnet["id"]]
         if routed:
-            (public,) = self.api("GET", "network", "/networks?router:external=true")["networks"]
-            gateway = {"network_id": public["id"]}
-            router = create("router", name="router", external_gateway_info=gateway)
-            path = f"/routers/{router['id']}/add_router_interface"
-            interface = self.api("PUT", "network", path, {"subnet_id": subnet["id"]})
-            self._given |= {router["id"], interface["port_id"]}
-        return network | {"subnets": [subnet["id"]]}
+            self.route(network)
+        return network
+
+    def route(self, network):
+        """Join a network to `public` by a router, which the census leaves out."""
+        (public,) = self.api("GET", "network", "/networks?router:external=true")["networks"]
+        gateway = {"network_id": public["id"]}
+        router = self.api.create("network", "router", name="router", external_gateway_info=gateway)
+        path = f"/routers/{router['id']}/add_router_interface"
+        interface = self.api("PUT", "network", path, {"subnet_id": network["subnets"][0]})
+        self._given |= {router["id"], interface["port_id"]}
 
     def unschedulable_flavor(self):
         """The name of a flavor, private to this project, that no host has room for."""
@@ -90,6 +95,28 @@ class Project:
         self._undo.callback(self.admin.discard, "compute", path)
         self.admin("POST", "compute", f"{path}/action", {"addTenantAccess": {"tenant": self.id}})
         return flavor["name"]
+
+    def delete_ports_on_detach(self):
+        """From now on, behave like the Nova of 2014."""
+
+        def quirk(request, reply):
+            if (
+                request.method == "DELETE"
+                and "/os-interface/" in request.path
+                and reply.status < 300
+            ):
+                self.api.discard("network", f"/ports/{request.path.rpartition('/')[2]}")
+
+        self._gateway.quirks.append(quirk)
+
+    def never_finish_booting(self):
+        """From now on, the proxy says BUILD of servers that are ACTIVE."""
+
+        def quirk(request, reply):
+            if request.path.startswith("/compute/"):
+                reply.body = reply.body.replace(b'"status": "ACTIVE"', b'"status": "BUILD"')
+
+        self._gateway.quirks.append(quirk)
 
     def _enrol(self):
         admin = self.admin
@@ -103,7 +130,7 @@ class Project:
         self._undo.callback(empty, self.api, admin)
 
     def _open_proxy(self):
-        gateway = Gateway(self.api.endpoints)
+        self._gateway = gateway = Gateway(self.api.endpoints)
         self._undo.callback(gateway.close)
         self.proxy = self._undo.enter_context(FaultProxy(gateway.url, Dialect()))
         gateway.front = self.proxy.url
