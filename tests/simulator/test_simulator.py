@@ -10,7 +10,7 @@ from trueup.model.runs import Ending, Verdict
 
 BATCH = 20
 # Each of these once broke a promise.
-KEPT_SEEDS = [433]
+KEPT_SEEDS = [433, 1216, 1218]
 
 
 def play(seed, folder):

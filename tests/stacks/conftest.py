@@ -31,7 +31,8 @@ def command(*, then="", check=True, keys=None, **properties):
 
 def gate(name):
     """Shell text that says it has been reached, and waits until the test opens it."""
-    return f"echo $$ > {name}.tmp; mv {name}.tmp {name}.at; until [ -e {name}.open ]; do sleep 0.02; done"
+    arrive = f"echo $$ > {name}.tmp; mv {name}.tmp {name}.at"
+    return f"{arrive}; until [ -e {name}.open ]; do sleep 0.02; done"
 
 
 def until(condition, seconds=60):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import secrets
 import time
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from trueup.engine.leases import is_live
 from trueup.engine.worker import Surroundings
 from trueup.model.errors import DamagedStore, InputError, did_you_mean
 from trueup.model.runs import Ending, Stack
-from trueup.store import backups
+from trueup.store import Store, backups
 
 
 class NeedsConsent(InputError):
@@ -70,28 +72,34 @@ def restore(settings: Settings, path: Path, *, overwrite: bool) -> Path | None:
     folder, url = settings.location()
     with backups.open_backup(path) as backup:
         try:
-            store, kept = settings.open_store(), None
+            with closing(settings.open_store()) as store:
+                kept = _keep_a_copy(store, overwrite=overwrite)
+                backups.restore(store, backup)
+                return kept
         except DamagedStore:
             if url is not None:
                 raise
-            kept = backups.set_aside(folder)
-            store = settings.open_store()
-        try:
-            now = time.time()
-            with store.read() as transaction:
-                names = transaction.stack_names()
-                leases = [lease for name in names for lease in transaction.leases(name)]
-            if busy := [each.stack for each in leases if is_live(each, liveness.has_died, now)]:
-                raise InputError(f"a run of '{busy[0]}' is in progress; let it end, or cancel it")
-            if names and not overwrite:
-                raise NeedsConsent(
-                    f"the store has {len(names)} stack(s), and what was made since the backup"
-                    " would be left without a record"
-                )
-            if names:
-                kept = folder / f"before-restore-{time.strftime('%Y%m%d-%H%M%S')}.db"
-                backups.back_up(store, kept)
+        aside = backups.set_aside(folder)
+        with closing(settings.open_store()) as store:
             backups.restore(store, backup)
-        finally:
-            store.close()
+        return aside
+
+
+def _keep_a_copy(store: Store, *, overwrite: bool) -> Path | None:
+    backups.check_rows(store)
+    with store.read() as transaction:
+        names = transaction.stack_names()
+        leases = [lease for name in names for lease in transaction.leases(name)]
+    if busy := [each.stack for each in leases if is_live(each, liveness.has_died, time.time())]:
+        raise InputError(f"a run of '{busy[0]}' is in progress; let it end, or cancel it")
+    if not names:
+        return None
+    if not overwrite:
+        raise NeedsConsent(
+            f"the store has {len(names)} stack(s), and what was made since the backup"
+            " would be left without a record"
+        )
+    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+    kept = store.folder / f"before-restore-{stamp}.db"
+    backups.back_up(store, kept)
     return kept

@@ -302,9 +302,12 @@ class Arranger:
         return self.view.put(replace(self._revive(lender), setback=failure))
 
     def _await_predecessors(self, current: Record) -> str | None:
-        if current.phase is not Phase.PENDING:
+        if current.id is not None or current.failure is not None:
             return None
         for record in self.view.of(current.name):
+            if record.evicted and record.live and not record.dying:
+                # A new round may have taken back the eviction of something that pins it.
+                self._evict(record, record.broken or f"{record.name} is replaced")
             # Clearing up first keeps a resource that fails again and again from piling up debris.
             debris = record.evicted or record.dying or record.broken or not record.was_ready
             if record.live and record.retired and debris:
@@ -339,9 +342,9 @@ class Arranger:
         if holder.retired and view.in_scope(holder.name):
             holder = self._renewed(holder)
             movable = claim.movable and claim in holder.holds
-            if holder.evicted or holder.dying:
+            if holder.dying:
                 pass
-            elif not (movable and holder.was_ready and not holder.broken):
+            elif holder.evicted or holder.broken or not (movable and holder.was_ready):
                 self._evict(holder, f"{claim.key} is needed by {claimant.name}")
             elif claim.key not in holder.yielding or holder.successor != claimant.uid:
                 yielding = tuple(dict.fromkeys((*holder.yielding, claim.key)))

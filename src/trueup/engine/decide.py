@@ -237,11 +237,12 @@ def _not_there(record: Record, orders: Orders, seen: Seen, now: float) -> Decisi
         gone = _gone(record, orders, now)
         return Decision(gone if suspect is None else spend(record, suspect, orders, now))
     witnessed = record.deleted or seen.own is not None
-    if not witnessed and seen.at < _last_sent(record) + orders.rules.settle:
+    grace = orders.rules.settle * (1 if record.seen or record.stray else _NEVER_SEEN_GRACE)
+    if not witnessed and seen.at < _last_sent(record) + grace:
         # The provider denies knowing an object this new; it may only be behind.
         if suspect is not None:
             return Decision(spend(record, suspect, orders, now))
-        return _delete_again(record, orders, now, _last_sent(record) + orders.rules.settle)
+        return _delete_again(record, orders, now, _last_sent(record) + grace)
     if not witnessed and not record.seen and orders.rules.lag and not record.stray:
         # Made, but never seen and never seen to go: keep watching for it.
         record = replace(record, unanswered=_last_sent(record))

@@ -148,8 +148,10 @@ class Planner:
             self.always_replaced.append(name)
         claims = self._claims(goal, old)
         if old is None or change.replace:
-            self._plan_new(goal, old, change, claims)
+            self._plan_new(goal, old, change, self._order(name, old, claims))
         else:
+            # One that is still on its way may yet need others to make way.
+            self._order(name, None, [claim for claim in claims if claim not in old.holds])
             self._plan_kept(goal, old, change)
         self._plan_leftovers(name, old, "it has been replaced")
 
@@ -197,13 +199,10 @@ class Planner:
                 self._mistakes.append(f"{name}: {claim.key} is also claimed by {other}")
         return claims
 
-    def _plan_new(
-        self, goal: Goal, old: Record | None, change: Change, claims: Sequence[Claim]
-    ) -> None:
+    def _plan_new(self, goal: Goal, old: Record | None, change: Change, order: Order) -> None:
         name = goal.resource.name
         foreseen = self._foreseen(goal)
         self._prospects[name] = _Prospect(goal.driver, name, foreseen.get("id"), foreseen, None)
-        order = self._order(name, old, claims)
         loses_data = old is not None and not old.retired and guarded(old, self._catalog)
         if old is None:
             self._add(goal, "create", "it is new", self._diff(goal, None, change))
@@ -225,6 +224,7 @@ class Planner:
     def _order(self, name: str, old: Record | None, claims: Sequence[Claim]) -> Order:
         order: Order = "create-first"
         first = [old] if old is not None and (old.broken or not old.was_ready) else []
+        first += [r for r in self._by_name.get(name, ()) if r.live and r.retired and r.broken]
         for claim in claims:
             holder = self._holders.get(claim.key)
             if holder is None:

@@ -230,10 +230,13 @@ main() {
     # Caught rather than ignored, and in the foreground: the script gets default signal handling.
     trap : $_trueup_signals
     # Whoever signals the group leaves word first, so a signal ignored above is not lost.
-    if [ ! -h "$_trueup_dir/stopping" ] && [ ! -e "$_trueup_dir/late" ]; then
-        (exec >&4 2>&5 4>&- 5>&- 6<&-; become_script)
-        _trueup_code=$?
-    fi
+    # The word is read in the subshell, whose traps are gone: any later signal then takes effect.
+    (
+        [ -h "$_trueup_dir/stopping" ] || [ -e "$_trueup_dir/late" ] && exit
+        exec >&4 2>&5 4>&- 5>&- 6<&-
+        become_script
+    )
+    _trueup_code=$?
     trap '' $_trueup_signals
 
     # A background child may hold the pipes for ever, so the end is marked in the streams.

@@ -12,17 +12,43 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from trueup.model.definition import Resource
 from trueup.model.errors import InputError, StoreError
+from trueup.model.records import Record
+from trueup.model.runs import Revision, Run, Stack
 from trueup.store import schema
-from trueup.store.codec import sync_folder
-from trueup.store.database import DATABASE_FILE, WITNESS_FILE, Store, sqlite_engine
+from trueup.store.codec import is_sealed, sync_folder
+from trueup.store.database import DATABASE_FILE, WITNESS_FILE, ForeignDatabase, Store, sqlite_engine
 from trueup.store.transaction import Transaction
+
+# The witness comes last, so that a kill while they are moved cannot leave what looks like a new
+# folder beside the remains of a database.
+_STORE_FILES = (DATABASE_FILE + "-wal", DATABASE_FILE + "-shm", DATABASE_FILE, WITNESS_FILE)
+_BODIES = {
+    schema.stacks: Stack,
+    schema.revisions: Revision,
+    schema.runs: Run,
+    schema.resources: Resource,
+    schema.incarnations: Record,
+}
+
+
+def check_rows(store: Store) -> None:
+    """Read every row, and decode all that needs no key. Raises DamagedStore."""
+    with store.connect(write=False) as connection:
+        for table in schema.metadata.sorted_tables:
+            for row in connection.execute(sa.select(table)).mappings():
+                body = row.get("body")
+                if body is not None and not is_sealed(body):
+                    store.codec.decode(_BODIES[table], body)
 
 
 def back_up(store: Store, path: Path) -> None:
     """One consistent snapshot, even while workers write. The file appears whole or not at all."""
-    if path.resolve() == (store.folder / DATABASE_FILE).resolve():
-        raise InputError(f"{path} is the store itself; name another file")
+    own = [store.codec.key_file, *(store.folder / name for name in _STORE_FILES)]
+    if path.resolve() in (each.resolve() for each in own):
+        raise InputError(f"{path} is part of the store itself; name another file")
+    check_rows(store)
     try:
         with _scratch(path.parent) as (copy, draft):
             copy.upgrade()
@@ -41,13 +67,18 @@ def open_backup(path: Path) -> Iterator[Store]:
         try:
             shutil.copyfile(path, draft)
             if copy.version() is None:
-                raise InputError(f"{path} is not a Trueup backup")
+                raise ForeignDatabase
             copy.check_whole()
             copy.upgrade()
+            check_rows(copy)
+        except ForeignDatabase:
+            raise InputError(f"{path} is not a Trueup backup") from None
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
         except StoreError as error:
-            cause = str(error).replace(f"the store {draft}", "it").split("; run ")[0]
+            cause = (
+                str(error).replace(f" {draft}", "").replace("the store", "it").split("; run ")[0]
+            )
             raise InputError(f"cannot restore {path}: {cause}") from None
         yield copy
 
@@ -64,9 +95,7 @@ def restore(store: Store, backup: Store) -> None:
 def set_aside(folder: Path) -> Path:
     """Move a database that no longer opens out of the way, and say where to."""
     aside = Path(tempfile.mkdtemp(prefix="damaged-", dir=folder))
-    # The witness goes last, so that a kill here cannot leave what looks like a new folder beside
-    # the remains of a database.
-    for name in (DATABASE_FILE + "-wal", DATABASE_FILE + "-shm", DATABASE_FILE, WITNESS_FILE):
+    for name in _STORE_FILES:
         if (folder / name).exists():
             os.replace(folder / name, aside / name)
     return aside

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
-from trueup.model.errors import StoreError
+from trueup.model.errors import DamagedStore, StoreError
 
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
@@ -30,20 +30,21 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 class Codec:
     def __init__(self, key_file: Path) -> None:
         self.key_file = key_file
+        # The fingerprint of the key that the store says it was sealed with.
+        self.known_key: str | None = None
 
     def encode(self, value: object, *, secret: bool) -> str:
         data = _adapter(type(value)).dump_json(value)
         return _SEALED + self._cipher.encrypt(data).decode() if secret else data.decode()
 
-    def decode(self, kind: type[T], text: str) -> T:
-        data = self._unseal(text) if text.startswith(_SEALED) else text
+    def decode(self, kind: type[T], text: object) -> T:
+        if not isinstance(text, str):
+            raise _damaged(kind, "it is not text")
+        data = self._unseal(kind, text) if is_sealed(text) else text
         try:
             return cast(T, _adapter(kind).validate_json(data))
         except ValidationError as error:
-            raise StoreError(
-                f"the store is damaged: a stored {kind.__name__.lower()} cannot be read"
-                f" ({error.errors()[0]['msg']}); run `trueup state restore` on a backup"
-            ) from None
+            raise _damaged(kind, error.errors()[0]["msg"]) from None
 
     def fingerprint(self) -> str:
         """Names the key without giving it away."""
@@ -69,12 +70,14 @@ class Codec:
         except OSError as error:
             raise StoreError(f"cannot write the key {self.key_file}: {error.strerror}") from None
 
-    def _unseal(self, text: str) -> bytes:
+    def _unseal(self, kind: type, text: str) -> bytes:
         from cryptography.fernet import InvalidToken
 
         try:
             return self._cipher.decrypt(text.removeprefix(_SEALED))
-        except InvalidToken:
+        except (InvalidToken, ValueError):
+            if self.known_key == self.fingerprint():
+                raise _damaged(kind, "it does not decrypt") from None
             raise self.wrong_key() from None
 
     def wrong_key(self) -> StoreError:
@@ -103,6 +106,17 @@ class Codec:
             raise StoreError(
                 f"{self.key_file} is not a key: it should hold 32 bytes in URL-safe base64"
             ) from None
+
+
+def is_sealed(text: object) -> bool:
+    return isinstance(text, str) and text.startswith(_SEALED)
+
+
+def _damaged(kind: type, detail: str) -> DamagedStore:
+    return DamagedStore(
+        f"the store is damaged (a {kind.__name__.lower()} cannot be read: {detail});"
+        " run `trueup state restore` on a backup"
+    )
 
 
 def sync_folder(folder: Path) -> None:

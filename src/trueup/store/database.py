@@ -30,6 +30,10 @@ _ROOM_NEEDED = 256 * 1024
 _CHECKED_WHOLE = 16 * 1024 * 1024
 
 
+class ForeignDatabase(StoreError):
+    pass
+
+
 class Store:
     """`folder` holds what is local to this machine: logs, the key and, by default, SQLite."""
 
@@ -44,6 +48,8 @@ class Store:
         engine = postgres_engine(url) if url else sqlite_engine(folder / DATABASE_FILE)
         store = cls(engine, folder, key_file)
         try:
+            if any(path.is_file() for path in (folder, *folder.parents)):
+                raise StoreError(f"cannot use the state folder {folder}: it is not a folder")
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if url:
                 store.upgrade()
@@ -64,7 +70,10 @@ class Store:
     @property
     def place(self) -> str:
         url = self.engine.url
-        return str(url.database) if self._is_sqlite else url.set(drivername="postgresql").__str__()
+        if self._is_sqlite:
+            return str(url.database)
+        url = url.difference_update_query(["password", "sslpassword"])
+        return url.set(drivername="postgresql").render_as_string(hide_password=True)
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -101,8 +110,11 @@ class Store:
 
     def version(self) -> str | None:
         with self.connect(write=False) as connection:
-            if not sa.inspect(connection).has_table("alembic_version"):
+            tables = sa.inspect(connection).get_table_names()
+            if "alembic_version" not in tables:
                 return None
+            if not {"meta", "stacks", "incarnations"}.intersection(tables):
+                raise ForeignDatabase(f"{self.place} is another program's database")
             found: str | None = connection.scalar(
                 sa.text("SELECT version_num FROM alembic_version")
             )
@@ -118,6 +130,7 @@ class Store:
             self._migrate()
         with self.read() as transaction:
             self.id = transaction.meta("id") or ""
+            self.codec.known_key = transaction.meta("key")
         if not self.id:
             raise self._damaged("it has no id")
 
@@ -183,6 +196,8 @@ class Store:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such table" in detail:
             return self._damaged(detail)
+        if detail.startswith("Could not decode"):
+            return self._damaged("a row is not text")
         if code.startswith("SQLITE_BUSY"):
             return StoreError(
                 f"another process has held the store {self.place} for {_LOCK_WAIT:.0f}s; if it"
