@@ -157,6 +157,13 @@ def test_retry_works_one_resource_and_what_waited_for_it(site, around):
     assert site.phases() == {"a": "ready", "b": "failed", "after": "ready"}
 
 
+def test_a_revision_that_a_retry_completes_is_the_one_to_go_back_to(site, around):
+    assert not site.write({"vm": command(then="test -e repaired")}).apply().ok
+    site.touch("repaired")
+    assert run(around, planning.plan_retry, "app", "vm").ok
+    assert planning.plan_rollback(around, "app").plan.actions == ()
+
+
 def test_forget_drops_a_record_in_any_state_and_deletes_nothing(site, around):
     site.write({"vm": command(delete="exit 1", claims=["ip:192.0.2.7"])}).applied()
     assert not trueup.destroy("app").ok

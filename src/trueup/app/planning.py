@@ -100,7 +100,11 @@ def plan_retry(around: Surroundings, stack: str, resource: str) -> Proposal:
     for each in revision.definition.resources.values():
         if waiting.intersection(each.depends_on):
             waiting.add(each.name)
-    return propose(around, snapshot, "retry", revision, only=waiting)
+    # If nothing else is amiss, work the whole stack, so that the revision can count as good.
+    whole = propose(around, snapshot, "retry", revision)
+    amiss = {each.resource for each in whole.plan.actions}
+    amiss |= {each.resource for each in whole.plan.failures}
+    return whole if amiss <= waiting else propose(around, snapshot, "retry", revision, only=waiting)
 
 
 def plan_replace(around: Surroundings, stack: str, resource: str) -> Proposal:
