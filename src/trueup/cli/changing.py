@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from trueup.cli import documents, options, plan_text
+from trueup.cli import documents, options
 from trueup.cli.invocation import Exit, Invocation
 from trueup.cli.text import count, one_line
-from trueup.model.plans import Plan
 
 if TYPE_CHECKING:
     from trueup.app.planning import FileRequest
@@ -48,8 +47,9 @@ def plan(
     yes: Annotated[bool, Option("--yes", "-y", hidden=True)] = False,
 ) -> Exit:
     """Show what apply would do, and why. Changes nothing."""
-    call.plan = Plan(file.stem if stack is None else stack)
+    call.will_plan(file.stem if stack is None else stack)
     from trueup.app.planning import plan_file
+    from trueup.cli import plan_text
 
     request = file_request(
         file, stack, parameters, environments, reset_parameters, only, allow_mass_delete
@@ -88,7 +88,7 @@ def apply(
     verbose: options.Verbose = False,
 ) -> Exit:
     """Install, resume, update or repair a stack."""
-    call.plan = Plan(file.stem if stack is None else stack)
+    call.will_plan(file.stem if stack is None else stack)
     from trueup.app.planning import plan_file
     from trueup.cli.foreground import Foreground
 
@@ -112,7 +112,7 @@ def destroy(
     verbose: options.Verbose = False,
 ) -> Exit:
     """Delete everything of a stack, half-made things too."""
-    call.plan = Plan(stack)
+    nothing = call.will_plan(stack)
     from trueup.app.addresses import NoSuchStack
     from trueup.app.planning import plan_destroy
     from trueup.cli.foreground import Foreground
@@ -124,7 +124,7 @@ def destroy(
         if not if_exists:
             raise
     verdict = f"destroy succeeded: there is no stack '{stack}'"
-    call.done(**documents.of_plan(call.plan, True, verdict))
+    call.done(**documents.of_plan(nothing, True, verdict))
     return Exit.OK
 
 
@@ -141,7 +141,7 @@ def rollback(
     verbose: options.Verbose = False,
 ) -> Exit:
     """Apply the last revision that succeeded."""
-    call.plan = Plan(stack)
+    call.will_plan(stack)
     from trueup.app.planning import plan_rollback
     from trueup.cli.foreground import Foreground
 
@@ -159,7 +159,7 @@ def retry(
     verbose: options.Verbose = False,
 ) -> Exit:
     """Try a resource again now, then what waits for it."""
-    call.plan = Plan(address.partition("/")[0])
+    call.will_plan(address.partition("/")[0])
     from trueup.app.addresses import split_address
     from trueup.app.planning import plan_retry
     from trueup.cli.foreground import Foreground
@@ -179,7 +179,7 @@ def replace(
     verbose: options.Verbose = False,
 ) -> Exit:
     """Make a resource anew, and delete the old one."""
-    call.plan = Plan(address.partition("/")[0])
+    call.will_plan(address.partition("/")[0])
     from trueup.app.addresses import split_address
     from trueup.app.planning import plan_replace
     from trueup.cli.foreground import Foreground

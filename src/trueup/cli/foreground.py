@@ -10,14 +10,14 @@ from trueup.cli.invocation import Exit, Invocation
 from trueup.cli.options import parse_timeout
 from trueup.cli.progress import EventLines, LiveBoard
 from trueup.cli.signals import Interrupted
-from trueup.cli.text import Styled, count, one_line, table
+from trueup.cli.text import Line, Styled, count, one_line, table
 from trueup.controllers.proposals import Proposal
 from trueup.engine.worker import Surroundings
 from trueup.model.errors import InputError
 from trueup.model.plans import Plan
 
 _EXITS = {"succeeded": Exit.OK, "timed out": Exit.TIMED_OUT, "interrupted": Exit.STOPPED}
-_MOST_LISTED = 50
+_MOST_LISTED = 100
 
 
 class Foreground(Audience):
@@ -121,24 +121,25 @@ class Foreground(Audience):
 
     def _list_shortfalls(self, result: Result) -> None:
         err = self._call.err
+        # After a rollback, what the failed run left unfinished is no longer so.
         if result.unfinished and not result.rollback:
-            rows = sorted(result.unfinished, key=status_text.urgency)
-            err.line(Styled("Unfinished:", "bold"))
-            # A failure is spelled out below, so its row need not repeat it.
-            explained = {failure.resource for failure in result.failures}
-            err.lines(
-                table(
-                    (
-                        [
-                            status_text.label(each),
-                            status_text.phase(each),
-                            "" if each.name in explained else status_text.detail(each),
-                        ]
-                        for each in rows[:_MOST_LISTED]
-                    ),
-                    indent="  ",
-                )
-            )
-            if more := len(rows[_MOST_LISTED:]):
-                err.line(f"  and {count(more, 'other')}; `trueup status` lists them all")
+            most = max(err.size().lines // 2, 5) if err.is_terminal else _MOST_LISTED
+            err.lines(_unfinished(result, most))
         err.lines([Styled(f"also: {one_line(str(each))}", "red")] for each in result.failures[1:])
+
+
+def _unfinished(result: Result, most: int) -> list[Line]:
+    # A failure is spelled out afterwards, so its row need not repeat it.
+    explained = {failure.resource for failure in result.failures}
+    rows: list[Line] = [
+        [
+            status_text.label(each),
+            status_text.phase(each),
+            "" if each.name in explained else status_text.detail(each),
+        ]
+        for each in sorted(result.unfinished, key=status_text.urgency)[:most]
+    ]
+    lines = [[Styled("Unfinished:", "bold")], *table(rows, indent="  ")]
+    if more := len(result.unfinished) - len(rows):
+        lines.append([f"  and {count(more, 'other')}; `trueup status` lists them all"])
+    return lines

@@ -37,9 +37,15 @@ class Invocation:
         self.json = False
         # --state, --key-file and --settle, from either side of the command's name.
         self.store_options: dict[str, Any] = {}
-        # Set by commands that plan, whose document keeps its keys however they end.
         self.plan: Plan | None = None
         self._answered = False
+
+    def will_plan(self, stack: str) -> Plan:
+        """From here on the document has a plan's keys, however early the command ends."""
+        from trueup.model.plans import Plan
+
+        self.plan = Plan(stack)
+        return self.plan
 
     def settings(self, parallel: int | None = None) -> Settings:
         from trueup.app.settings import Settings

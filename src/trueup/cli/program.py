@@ -79,6 +79,9 @@ def _dispatch(call: Invocation, arguments: Sequence[str]) -> int:
         call.fail(prefix + str(error).removeprefix(prefix))
         return Exit.FAILED
     except Exception as error:
+        if call.signals.leaving:
+            # Some libraries turn whatever interrupts their import into an error of their own.
+            raise Interrupted from None
         import traceback
 
         # A bug, so the traceback is wanted; but even then a run ends with its verdict.

@@ -87,7 +87,7 @@ class LiveBoard:
                 Styled(cut(status_text.label(each), max(columns // 3, 8)), "bold"),
                 status_text.phase(each),
                 Styled(_stopwatch(now - each.since) if each.since else "", "dim"),
-                status_text.activity(each),
+                status_text.activity(each, attended=True),
             ]
             for each in self._foremost
         )

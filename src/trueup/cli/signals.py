@@ -12,7 +12,7 @@ INTERRUPTED = 130
 # How long tidying up may take once the operator insists. Skipping it is as safe as kill -9.
 _LAST_WORDS = 1.0
 # Even the shortest timeout lets an ordinary plan finish, so that it can list what is unfinished.
-_LEAST_PLANNING = 3.0
+_LEAST_PLANNING = 5.0
 _LONGEST_TIMER = 1e8
 
 
@@ -29,6 +29,7 @@ class Signals:
         # While calls are in flight, the first signal only asks the run to stop.
         self.patient = False
         self.received = False
+        self.leaving = False
 
     @contextmanager
     def handled(self) -> Iterator[None]:
@@ -65,6 +66,9 @@ class Signals:
         first, self.received = not self.received, True
         if first and self.patient:
             return
+        if self.leaving:
+            os._exit(INTERRUPTED)
+        self.leaving = True
         timer = threading.Timer(_LAST_WORDS, os._exit, [INTERRUPTED])
         timer.daemon = True
         timer.start()

@@ -48,14 +48,17 @@ def urgency(resource: ResourceStatus) -> tuple[bool, bool, bool]:
     return not is_active(resource), resource.error is None, resource.phase == "pending"
 
 
-def activity(resource: ResourceStatus) -> str:
+def activity(resource: ResourceStatus, *, attended: bool) -> str:
     if resource.waiting_for:
         return f"waiting for {one_line(resource.waiting_for)}"
-    return f"running {resource.step}" if resource.step else ""
+    if resource.step is None:
+        return ""
+    return f"running {resource.step}" if attended else f"{resource.step} was begun"
 
 
-def detail(resource: ResourceStatus) -> str:
-    return "; ".join(filter(None, (activity(resource), one_line(resource.error or ""))))
+def detail(resource: ResourceStatus, *, attended: bool = False) -> str:
+    parts = (activity(resource, attended=attended), one_line(resource.error or ""))
+    return "; ".join(filter(None, parts))
 
 
 def phase_counts(phases: Mapping[str, int]) -> str:
@@ -107,7 +110,7 @@ def stack(status: StackStatus) -> list[Line]:
     if status.state == "interrupted":
         lines.append([f"Nothing is working on it; rerun the {status.kind} to continue."])
     if status.resources:
-        details = [detail(each) for each in status.resources]
+        details = [detail(each, attended=status.state == "running") for each in status.resources]
         rows: Iterable[Line] = (
             [label(each), each.type, phase(each), each.id or "-", text]
             for each, text in zip(status.resources, details, strict=True)
