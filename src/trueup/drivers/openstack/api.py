@@ -80,7 +80,7 @@ class Api:
     def all(self, kind: Kind, **filters: Any) -> list[Raw]:
         """Every page. A service may ignore a filter, so check what comes back."""
         found: list[Raw] = []
-        query = filters
+        query: Raw = filters
         while True:
             page = self.call("GET", kind, *(["detail"] if kind.detail else []), query=query)
             entries = _part(page, kind.plural)
@@ -91,7 +91,7 @@ class Api:
                 return found
             # Behind a proxy the link may name a host that is out of reach, so take only its place.
             paging = parse_qs(urlsplit(str(link)).query)
-            following = {**filters, **{k: paging[k] for k in ("marker", "limit") if k in paging}}
+            following = filters | given(marker=paging.get("marker"), limit=paging.get("limit"))
             if following == query:
                 message = f"{kind.service.name}'s list of {kind.plural} does not advance"
                 raise DriverError(ErrorClass.TRANSIENT, message, in_doubt=False)

@@ -32,7 +32,9 @@ _NEUTRON_PERMANENT = {
     "VlanIdInUse",
 }
 # Nova and Cinder have only their wording, and answer 400 to much that a wait does clear.
-_QUOTA = re.compile(r"quota|LimitExceeded|maximum number of|exceeds allowed|no more ip", re.I)
+_QUOTA = re.compile(
+    r"quota exceeded|exceeds allowed|LimitExceeded|maximum number of|no more ip", re.I
+)
 _BUSY = re.compile(
     r"status must be|status is|must be available|already attached|still in use|already in use",
     re.I,
@@ -116,10 +118,10 @@ def _classify(status: int, name: str, message: str) -> ErrorClass:
     if status == HTTPStatus.NOT_FOUND:
         # A load balancer's own 404 page says nothing about the object.
         return ErrorClass.GONE if name else ErrorClass.TRANSIENT
-    if name in _NEUTRON_CAPACITY or _QUOTA.search(message):
-        return ErrorClass.CAPACITY
     if name in _NEUTRON_PERMANENT or _HOPELESS.search(message):
         return ErrorClass.PERMANENT
+    if name in _NEUTRON_CAPACITY or _QUOTA.search(message):
+        return ErrorClass.CAPACITY
     if status == HTTPStatus.CONFLICT or _BUSY.search(message):
         return ErrorClass.CONFLICT
     return ErrorClass.PERMANENT

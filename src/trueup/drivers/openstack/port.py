@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -38,7 +38,9 @@ else:
 
 
 class PortSpec(_BoundSpec):
-    network: Ref = Field(description="The name or id of its network.")
+    network: Ref | None = Field(
+        None, description="The name or id of its network; by default that of its subnet."
+    )
     fixed_ips: list[FixedIp] | None = Field(None, description="Its addresses, or their subnets.")
     no_fixed_ips: bool = Field(False, description="Whether it is to have no address.")
     security_groups: Texts | None = Field(
@@ -65,7 +67,13 @@ class PortSpec(_BoundSpec):
     def _addresses_agree(self) -> Self:
         if self.no_fixed_ips and self.fixed_ips:
             raise ValueError("give fixed_ips or no_fixed_ips, not both")
+        if not (self.network or self.subnet):
+            raise ValueError("give network, or a subnet in fixed_ips")
         return self
+
+    @property
+    def subnet(self) -> str:
+        return next((entry.subnet for entry in self.fixed_ips or () if entry.subnet), "")
 
 
 class PortDriver(NeutronDriver[PortSpec]):
@@ -125,7 +133,8 @@ class PortDriver(NeutronDriver[PortSpec]):
     )
 
     def fixed(self, api: Api, spec: PortSpec) -> Raw:
-        network = api.id_of(kinds.NETWORKS, spec.network)
+        network = api.optional_id(kinds.NETWORKS, spec.network)
+        network = network or api.one(kinds.SUBNETS, spec.subnet)["network_id"]
         return {"network_id": network, "mac_address": spec.mac_address}
 
     def initial(self, api: Api, target: Target[PortSpec]) -> Raw:
@@ -177,7 +186,12 @@ class PortDriver(NeutronDriver[PortSpec]):
 
     def claims(self, spec: PortSpec, scope: Scope) -> Sequence[Claim]:
         held = [*(entry.ip_address for entry in spec.fixed_ips or ()), spec.mac_address]
-        return [claim(scope, "address", spec.network, address) for address in held if address]
+        place = spec.network or spec.subnet
+        return [claim(scope, "address", place, address) for address in held if address]
+
+    def changeable(self, spec: PortSpec) -> Collection[str]:
+        # With no network named, another subnet may mean another network.
+        return [name for name in self.in_place if spec.network or name != "fixed_ips"]
 
     def replaced_always(self, spec: PortSpec) -> bool:
         return spec.replacement_policy == "REPLACE_ALWAYS"
