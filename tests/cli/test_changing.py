@@ -212,6 +212,8 @@ def test_retry_goes_on_to_what_waited_and_replace_makes_anew(trueup):
         ("retry app", "STACK/RESOURCE"),
         ("pause app", "No such command"),
         ("import app/a id -P x=1", "need --file"),
+        ("import app/a \udcff", "cannot be an id"),
+        ("logs app/\udcff", "cannot name a resource"),
         ("events app -f", "--follow"),
     ],
 )

@@ -125,6 +125,8 @@ def logs(call: Invocation, address: options.Address, follow: options.Follow = Fa
 
     _refuse_endless_document(call, follow)
     stack, resource = split_address(address)
+    if not resource.isprintable():
+        raise InputError(f"{resource!r} cannot name a resource")
     with call.open() as around, closing(LogReader()) as reader:
         files = log_files(around, stack, resource)
         lines = list(reader.read(files, to_the_end=not follow))

@@ -79,8 +79,8 @@ def import_object(
     stack, resource = split_address(address)
     if file is None and (parameters or environments):
         raise InputError("-P and -e need --file")
-    if not id.strip():
-        raise InputError("the id is empty")
+    if not id.strip() or not id.isprintable():
+        raise InputError(f"{id!r} cannot be an id")
     request = None if file is None else file_request(file, stack, parameters, environments)
     with call.open() as around:
         operations.import_object(around, stack, resource, id, request)
