@@ -30,6 +30,7 @@ def test_a_failure_blocks_only_its_dependents(site):
     ).apply()
     assert result.failures == (trueup.Failure("bad", "create", "exit 7: no"),)
     assert site.names() == ["other"]
+    assert trueup.status("app").phases == {"failed": 1, "pending": 1, "ready": 1}
     assert [(each.name, each.waiting_for) for each in result.unfinished] == [
         ("after", "dependency bad"),
         ("bad", None),
@@ -171,6 +172,13 @@ def test_forget_drops_a_record_in_any_state_and_deletes_nothing(site, around):
     assert trueup.destroy("app").ok
     assert site.objects() == [f"vm.{uid}"]
     assert site.write({"vm": command(claims=["ip:192.0.2.7"])}).apply().ok
+
+
+def test_scripts_get_their_text_under_an_ascii_locale(site):
+    site.write({"café": command(then='printf %s "$WORD" > word', env={"WORD": "naïve"})})
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert site.start("apply", site.file, **ascii_only).wait() == 0
+    assert (site.folder / "word").read_bytes() == "naïve".encode()
 
 
 def test_parallel_bounds_the_scripts_that_run_at_once(site):

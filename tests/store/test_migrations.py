@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 
 from tests.store.support import ids_seen_by_six_at_once, python, sql
 from trueup.store import Store, migrations, schema
-from trueup.store.database import sqlite_engine
+from trueup.store.database import migrate, sqlite_engine
 
 KILLED_WHILE_OPENING = """
 import os, pathlib, signal, sys
@@ -40,17 +40,18 @@ def differences_from_schema(store):
         return compare_metadata(context, schema.metadata)
 
 
-def test_the_migrations_build_what_the_schema_describes(tmp_path):
-    with closing(Store.open(tmp_path / "migrated")) as store:
+def test_the_migrations_build_what_a_new_store_starts_with(tmp_path):
+    Store.open(tmp_path / "new").close()
+    with closing(Store(sqlite_engine(tmp_path / "migrated.db"), tmp_path)) as store:
+        with store.connect(write=True) as connection:
+            migrate(connection)
         assert differences_from_schema(store) == []
+        assert store.version() == schema.VERSIONS[-1]
     # Alembic's comparison leaves out primary keys and the order of columns.
-    engine = sqlite_engine(tmp_path / "described.db")
-    schema.metadata.create_all(engine)
-    engine.dispose()
-    for table in schema.metadata.tables:
+    for table in [*schema.metadata.tables, schema.version.name]:
         columns = f"PRAGMA table_info({table})"
-        migrated = sql(tmp_path / "migrated" / "trueup.db", columns)
-        assert migrated == sql(tmp_path / "described.db", columns)
+        migrated = sql(tmp_path / "migrated.db", columns)
+        assert migrated == sql(tmp_path / "new" / "trueup.db", columns)
 
 
 def test_the_list_of_versions_matches_the_scripts():
@@ -59,7 +60,6 @@ def test_the_list_of_versions_matches_the_scripts():
 
 
 def test_alembic_is_not_imported_when_no_migration_is_due(shop):
-    Store.open(shop.state).close()
     script = "import sys, trueup; assert trueup.apply(sys.argv[1]).ok; print(*sys.modules)"
     loaded = python(script, shop.file).stdout.split()
     assert "sqlalchemy" in loaded

@@ -11,10 +11,11 @@ from typing import Any
 from trueup.app.addresses import check_stack_name, known_resource, known_stack
 from trueup.controllers.proposals import Proposal, Snapshot, dependencies, propose, read_snapshot
 from trueup.drivers.catalog import DriverCatalog
-from trueup.drivers.ec2.facts import Facts
+from trueup.drivers.ec2.facts import Facts as AwsFacts
+from trueup.drivers.openstack.facts import Facts as OpenStackFacts
 from trueup.engine.worker import Surroundings
 from trueup.model.definition import Definition
-from trueup.model.driver import Scope, Shared
+from trueup.model.driver import Scope
 from trueup.model.errors import InputError, Mistake, did_you_mean
 from trueup.model.runs import Revision, Stack
 from trueup.template import compile_stack
@@ -134,7 +135,8 @@ def read_revision(around: Surroundings, request: FileRequest, snapshot: Snapshot
         parameters=request.parameters,
         kept={} if request.reset_parameters else previous.parameters,
         environments=request.environments,
-        aws=Facts(catalog.shared if isinstance(catalog, DriverCatalog) else Shared()),
+        aws=AwsFacts(catalog.shared),
+        openstack=OpenStackFacts(catalog.shared),
         stack_id=f"{around.store.id}/{request.name}",
     )
     scopes: dict[str, Scope] = {}

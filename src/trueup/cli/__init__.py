@@ -4,13 +4,19 @@ Modules here import the engine inside the functions that need it, so that help a
 do not wait for SQLAlchemy, pydantic or an SDK to load.
 """
 
+import gc
 import sys
 from typing import NoReturn
 
 
 def main() -> NoReturn:
+    # Loading SQLAlchemy and an SDK's models makes a great many objects and next to no garbage.
+    gc.set_threshold(200_000)
     try:
         from trueup.cli.program import run
     except KeyboardInterrupt:
         sys.exit(130)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    # Everything is committed and closed, so the collection at exit would only cost time.
+    gc.freeze()
+    sys.exit(status)

@@ -273,6 +273,8 @@ class Driver(ABC, Generic[S]):
 class Catalog(Protocol):
     """The known resource types."""
 
+    shared: Shared
+
     def names(self) -> Collection[str]: ...
 
     def driver(self, type_name: str) -> Driver[Any]:

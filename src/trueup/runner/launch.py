@@ -68,7 +68,7 @@ def launch(script: Script, folder: Path, fence: Path, attempt: int) -> str:
     return last_lines(complaint)
 
 
-def _environment(script: Script, folder: Path, fence: Path, attempt: int) -> dict[str, str]:
+def _environment(script: Script, folder: Path, fence: Path, attempt: int) -> dict[bytes, bytes]:
     hidden = masking.forms(script.secrets)
     settings = {
         "DIR": folder,
@@ -88,7 +88,16 @@ def _environment(script: Script, folder: Path, fence: Path, attempt: int) -> dic
         "MARK": masking.MARK.decode(),
         "PATH": os.pathsep.join([os.defpath, os.environ.get("PATH", os.defpath)]),
     }
-    return {**script.env, **{f"TRUEUP_RUN_{name}": str(each) for name, each in settings.items()}}
+    ours = {f"TRUEUP_RUN_{name}": str(each) for name, each in settings.items()}
+    return {_encode(name): _encode(value) for name, value in {**script.env, **ours}.items()}
+
+
+def _encode(text: str) -> bytes:
+    try:
+        return os.fsencode(text)
+    except UnicodeEncodeError:
+        # A stack file's text is UTF-8, even where the locale is ASCII.
+        return text.encode(errors="surrogateescape")
 
 
 def _seconds(seconds: float) -> str:

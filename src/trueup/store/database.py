@@ -111,13 +111,11 @@ class Store:
     def version(self) -> str | None:
         with self.connect(write=False) as connection:
             tables = sa.inspect(connection).get_table_names()
-            if "alembic_version" not in tables:
+            if schema.version.name not in tables:
                 return None
             if not {"meta", "stacks", "incarnations"}.intersection(tables):
                 raise ForeignDatabase(f"{self.place} is another program's database")
-            found: str | None = connection.scalar(
-                sa.text("SELECT version_num FROM alembic_version")
-            )
+            found: str | None = connection.scalar(sa.select(schema.version))
         if found is not None and found not in schema.VERSIONS:
             raise StoreError(
                 f"the store {self.place} was written by a newer release of Trueup"
@@ -170,21 +168,18 @@ class Store:
             os.close(handle)
 
     def _migrate(self) -> None:
-        from alembic import command
-        from alembic.config import Config
-
-        config = Config()
-        scripts = str(Path(__file__).with_name("migrations"))
-        config.set_main_option("script_location", scripts.replace("%", "%%"))
         # One transaction, so a kill leaves the old format or the new and nothing between.
         with self.connect(write=True) as connection:
             if not self._is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(0x7472756575)))
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-            transaction = Transaction(connection, self.codec)
-            if transaction.meta("id") is None:
-                transaction.set_meta("id", uuid.uuid4().hex[:16])
+            if sa.inspect(connection).has_table(schema.version.name):
+                migrate(connection)
+                return
+            # A new store starts at today's format, which spares a first run Alembic's import.
+            schema.metadata.create_all(connection, checkfirst=False)
+            schema.version.create(connection)
+            connection.execute(sa.insert(schema.version), {"version_num": schema.VERSIONS[-1]})
+            Transaction(connection, self.codec).set_meta("id", uuid.uuid4().hex[:16])
 
     def _damaged(self, detail: str) -> StoreError:
         return DamagedStore(
@@ -207,6 +202,16 @@ class Store:
         if code.startswith("SQLITE_FULL") or full:
             return StoreError(f"the disk that holds {self.place} is full; make room and rerun")
         return StoreError(f"cannot use the store {self.place}: {detail}")
+
+
+def migrate(connection: sa.Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    scripts = str(Path(__file__).with_name("migrations"))
+    config.set_main_option("script_location", scripts.replace("%", "%%"))
+    command.upgrade(config, "head")
 
 
 def sqlite_engine(path: Path, *, wal: bool = True) -> sa.Engine:

@@ -8,12 +8,16 @@ from sqlalchemy import (
     Index,
     Integer,
     MetaData,
+    String,
     Table,
     Text,
 )
 
 # Every migration, oldest first. Kept here so that opening a current store never imports Alembic.
 VERSIONS = ("0001",)
+
+# Alembic's own table, which a copy of a store leaves as it is.
+version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 metadata = MetaData()
 

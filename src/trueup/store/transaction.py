@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -131,7 +132,21 @@ class Transaction:
             .where(table.stack == stack, table.phase != Phase.GONE.value)
             .group_by(table.phase)
         )
-        return {phase: count for phase, count in rows}  # noqa: C416
+        counts = Counter({phase: count for phase, count in rows})  # noqa: C416
+        # A resource that waits for its dependencies has no record yet.
+        recorded = sa.select(table.name).where(
+            table.stack == stack, table.phase != Phase.GONE.value
+        )
+        wanted = t.resources.c
+        counts[Phase.PENDING.value] += (
+            self._connection.scalar(
+                sa.select(sa.func.count()).where(
+                    wanted.stack == stack, wanted.body.is_not(None), wanted.name.not_in(recorded)
+                )
+            )
+            or 0
+        )
+        return dict(+counts)
 
     def save_records(self, stack: str, records: Collection[Record]) -> None:
         rows = [
