@@ -58,11 +58,19 @@ class Progress:
     def unfinished(self) -> list[ResourceStatus]:
         view = self._view
         return [
-            status
+            self._explained(status)
             for name in view.names()
             for status in describe(name, view.wanted.get(name), view.of(name), view.current)
             if status.retired or name not in view.settled
         ]
+
+    def _explained(self, status: ResourceStatus) -> ResourceStatus:
+        """One that is ready is still unfinished while what it depends on may change."""
+        wanted = self._view.wanted.get(status.name)
+        if wanted is None or status.retired or status.phase != "ready" or status.waiting_for:
+            return status
+        behind = (f"dependency {n}" for n in wanted.depends_on if n not in self._view.settled)
+        return replace(status, waiting_for=next(behind, None))
 
 
 class Audience:
