@@ -103,8 +103,9 @@ def test_a_stack_with_damaged_text(files, seed, at, cut, noise):
     assert outcome(lambda: files.compile(text[:at] + noise + text[at + cut :], offline=True))
 
 
+# The compiler writes the arguments of `parameter`, and not users.
 @fuzz
-@given(st.sampled_from(sorted(FUNCTIONS)), st.data())
+@given(st.sampled_from(sorted(FUNCTIONS.keys() - {"parameter"})), st.data())
 def test_a_function_with_any_arguments_of_the_right_kinds(name, data):
     kinds = {
         "text": words | st.text(max_size=4),

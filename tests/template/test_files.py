@@ -176,5 +176,5 @@ def test_past_a_limit_the_file_is_refused(files, text, cause):
 
 
 def test_the_resource_count_is_limited(files, monkeypatch):
-    monkeypatch.setattr("trueup.template.resources.MAX_RESOURCES", 1)
+    monkeypatch.setattr("trueup.template.limits.MAX_RESOURCES", 1)
     assert "more resources than" in files.mistake("resources: {a: {}, b: {}}")

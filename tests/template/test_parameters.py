@@ -153,7 +153,7 @@ def test_the_aws_command_lines_parameter_file_is_an_environment(files):
         ("parameters: {p: a}", "is not a number"),
         ("parameters: {q: 1}", "unknown parameter 'q'"),
         ("parameter: {}", "did you mean 'parameters'?"),
-        ("resource_registry: {a: b}", "'resource_registry' is not supported"),
+        ("event_sinks: [a]", "'event_sinks' is not supported"),
         ("parameters: [", "invalid YAML"),
     ],
 )

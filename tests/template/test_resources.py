@@ -67,7 +67,7 @@ def test_cloudformation_takes_both_spellings_of_trueups_keys(files):
         ("condition: {get_param: wait}", "must be true or false"),
         ("condition: {equals: [{get_resource: base}, a]}", "cannot be used here"),
         ("deletion_policy: Keep", "not Delete or Retain"),
-        ("external_id: a", "'external_id' in resource 'thing' is not supported"),
+        ("external_id: ''", "external_id of resource 'thing' is empty"),
         ("update_policy: {}", "'update_policy' in resource 'thing' is not supported"),
         ("health: {}", "'health' in resource 'thing' is not supported"),
         ("properties: [a]", "must be a map"),
@@ -196,7 +196,7 @@ def undecided(a, b="{}"):
         ("{value: {if: [c, 1, {get_resource: nope}]}}", "unknown resource"),
         ("{size: {if: [c, 1, big]}}", "valid integer"),
         ("{rules: [{if: [c, {port: 1, lable: a}]}]}", "did you mean 'label'?"),
-        ("{env: {if: [c, {A: 1}, [a]]}}", "valid dictionary"),
+        ("{env: {if: [c, {A: 1}, [a]]}}", "should be a map"),
     ],
 )
 def test_offline_both_branches_of_an_unknown_condition_are_checked(files, properties, message):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from trueup.template.dialects import PIKE, WALLABY, needs
-from trueup.template.expressions import UNSETTLED
+from trueup.template.expressions import REFERENCE, UNSETTLED
 from trueup.template.folding import Folder, Place, Site
 from trueup.template.nodes import Node
-from trueup.template.terms import ABSENT, Call, Term, deferred, peek
+from trueup.template.terms import ABSENT, Call, Term, deferred, peek, unwrapped
 from trueup.template.values import BadValue, kind_of, quote
 
 Truth = bool | None
@@ -42,6 +42,9 @@ def truth(folder: Folder, node: Node) -> Truth:
         if entry is None:
             return _boolean(folder, node)
         name, argument = entry
+        if name == "yaql" and not folder.dialect.has(PIKE):
+            folder.report.add(argument.line, f"yaql in a condition {needs(PIKE)}")
+            return None
         if name not in operators:
             if folder.form_of(folder.dialect, name, argument):
                 return _boolean(folder, node)
@@ -73,14 +76,22 @@ def _compare(folder: Folder, site: Site) -> Truth:
         raise BadValue(needs(PIKE))
     nodes = site.listed(2, 2, "value, value")
     terms = [folder.fold(node, Place()) for node in nodes]
+    if site.name in ("equals", "Fn::Equals") and _tests_id_for_empty(terms):
+        return False
     result = folder.apply(site.name, terms, site.line)
-    if isinstance(result, Call) and not result.known:
+    if folder.settled(result, site.line, "a condition") is None:
         return None
     if not peek(result) and not folder.dialect.hot:
         # Parameters keep their text, so `yes` must equal "yes" as well as YAML's "true".
         typed = [node.spelling or term for node, term in zip(nodes, terms, strict=True)]
         result = folder.apply(site.name, typed, site.line)
     return bool(peek(result))
+
+
+def _tests_id_for_empty(terms: list[Term]) -> bool:
+    """How a nested template asks whether it was given a resource. No id is ever empty."""
+    ids = [t for t in map(unwrapped, terms) if isinstance(t, Call) and t.name == REFERENCE]
+    return bool(ids) and any(term in ("", None) for term in terms)
 
 
 def _not(folder: Folder, site: Site) -> Truth:

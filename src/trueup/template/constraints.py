@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import ipaddress
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 from trueup.model.masking import HIDDEN
 from trueup.template.dialects import OCATA, Dialect
 from trueup.template.nodes import Node
 from trueup.template.report import Report
-from trueup.template.values import BadValue, quote, to_boolean, to_number, to_text
+from trueup.template.values import BadValue, quote, texts_in, to_boolean, to_number, to_text
 
 # The kinds of parameter that each constraint suits.
 _SUITS = {
@@ -43,6 +45,18 @@ _JAVA_CLASSES = {
 }
 _SHORTHAND = re.compile(r"\\[dDsSwW]|\\p\{\w+\}")
 
+_MAC_ADDRESS = re.compile(
+    r"[0-9a-f]{1,2}([:-][0-9a-f]{1,2}){5}|[0-9a-f]{4}([.:-]?[0-9a-f]{4}){2}", re.IGNORECASE
+)
+# The custom constraints that are only about form: a test that may raise ValueError, and a name.
+_FORMATS: Mapping[str | None, tuple[Callable[[str], object], str]] = {
+    "ip_addr": (ipaddress.ip_address, "an IP address"),
+    "net_cidr": (lambda text: "/" in text and ipaddress.ip_interface(text), "a CIDR block"),
+    "ip_or_cidr": (ipaddress.ip_interface, "an IP address or a CIDR block"),
+    "mac_addr": (_MAC_ADDRESS.fullmatch, "a MAC address"),
+    "iso_8601": (datetime.fromisoformat, "an ISO 8601 time"),
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Constraint:
@@ -68,6 +82,8 @@ class ConstraintReader:
     owner: str
     kind: str
     hidden: bool
+    # The custom constraints met so far that only the cloud can judge.
+    for_cloud: list[str] = field(default_factory=list)
 
     def hot(self, node: Node | None) -> Iterator[Constraint]:
         what = f"a constraint of {self.owner}"
@@ -80,8 +96,12 @@ class ConstraintReader:
             for name, argument in fields.items():
                 if self.kind not in _SUITS[name]:
                     self.report.add(argument.line, f"{name} does not suit the type of {self.owner}")
-                elif name != "custom_constraint":
+                elif name != "custom_constraint" or argument.text in _FORMATS:
                     yield from self._read(name, argument, description)
+                elif argument.text:
+                    self.for_cloud.append(argument.text)
+                else:
+                    self.report.add(argument.line, f"{name} of {self.owner} must be a name")
 
     def cfn(self, fields: Mapping[str, Node]) -> Iterator[Constraint]:
         description = fields.get("ConstraintDescription", Node(None, 0)).text
@@ -100,6 +120,8 @@ class ConstraintReader:
             return self._allowed_values(node)
         if name in ("allowed_pattern", "AllowedPattern"):
             return _pattern(to_text(node.plain(verbatim=True)), java=self.dialect.aws)
+        if name == "custom_constraint":
+            return _format(*_FORMATS[node.value])
         if name == "modulo":
             return _modulo(**self._numbers(node, ("step", "offset")))
         if name in ("length", "range"):
@@ -165,6 +187,16 @@ def _modulo(step: float | None = None, offset: float | None = None) -> Constrain
         raise BadValue("step and offset must be whole and of one sign, with offset the smaller")
     demand = f"must be a multiple of {step}" + (f", plus {offset}" if offset else "")
     return Constraint(lambda value: value % step == offset, demand)
+
+
+def _format(test: Callable[[str], object], name: str) -> Constraint:
+    def holds(value: Any) -> bool:
+        try:
+            return all(map(test, texts_in(value)))
+        except ValueError:
+            return False
+
+    return Constraint(holds, f"must be {name}", each=True)
 
 
 def _pattern(text: str, *, java: bool) -> Constraint:

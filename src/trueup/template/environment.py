@@ -1,4 +1,4 @@
-"""Environment files: parameter values kept beside a stack file."""
+"""Environment files: parameter values and type mappings, kept beside a stack file."""
 
 from __future__ import annotations
 
@@ -12,16 +12,19 @@ from trueup.template.dialects import UNSUPPORTED
 from trueup.template.document import parse
 from trueup.template.nodes import Node
 from trueup.template.parameters import Parameter
+from trueup.template.registry import Registry
 from trueup.template.report import Report
 from trueup.template.source import read_source
+from trueup.template.templates import Template
 from trueup.template.values import BadValue, quote
 
-_UNSUPPORTED = ("resource_registry", "event_sinks")
+_UNSUPPORTED = ("event_sinks",)
 _SECTIONS = (
     "parameters",
     "parameter_defaults",
     "parameter_merge_strategies",
     "encrypted_param_names",
+    "resource_registry",
     *_UNSUPPORTED,
 )
 _STRATEGIES = ("overwrite", "merge", "deep_merge")
@@ -47,22 +50,35 @@ class Environment:
     complete: bool = True
 
 
-def read_environments(
-    paths: Sequence[Path], declared: Mapping[str, Parameter], report: Report
-) -> Environment:
-    environment = Environment()
-    for path in paths:
-        own = report.about(str(path))
-        try:
-            root = parse(read_source(path), own)
-        except InputError as error:
-            report.include(error)
-            root = None
-        if root is None:
-            environment.complete = False
-        else:
-            _add_file(environment, _sections(root, own), declared, own)
-    return environment
+class Environments:
+    """The environment files of one apply."""
+
+    def __init__(self, paths: Sequence[Path], report: Report) -> None:
+        self.registry = Registry()
+        self._files: list[tuple[dict[str, Node], Report]] = []
+        self._values: dict[Template, Environment] = {}
+        for path in paths:
+            own = report.about(str(path))
+            try:
+                root = parse(read_source(path), own)
+            except InputError as error:
+                report.include(error)
+                root = None
+            if root is not None:
+                sections = _sections(root, own)
+                self.registry.add(sections.get("resource_registry"), path.parent, own)
+                self._files.append((sections, own))
+        self._complete = len(self._files) == len(paths)
+
+    def values(self, template: Template, *, nested: bool) -> Environment:
+        """What they say of one template's parameters. Only defaults reach a nested one."""
+        if template not in self._values:
+            environment = self._values[template] = Environment(complete=self._complete)
+            for sections, report in self._files:
+                if nested:
+                    sections = {key: node for key, node in sections.items() if key != "parameters"}
+                _add_file(environment, sections, template.parameters, report)
+        return self._values[template]
 
 
 def _sections(root: Node, report: Report) -> dict[str, Node]:

@@ -8,17 +8,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, Protocol
 
-from trueup.model.driver import Driver
 from trueup.template import limits
 from trueup.template.dialects import UNSUPPORTED, Dialect
 from trueup.template.functions import FUNCTIONS, label
 from trueup.template.inputs import Inputs
 from trueup.template.nodes import Node
 from trueup.template.report import Report
-from trueup.template.terms import ABSENT, UNKNOWN, Call, Term, calls_in, deferred, peek, present
-from trueup.template.values import BadValue, kind_of
+from trueup.template.terms import (
+    ABSENT,
+    UNKNOWN,
+    Call,
+    Term,
+    calls_in,
+    deferred,
+    depth_of,
+    encode,
+    peek,
+    present,
+)
+from trueup.template.values import BadValue, dig, kind_of
+
+_BEFOREHAND = "it has to be known before anything is made"
 
 
 @dataclass(slots=True)
@@ -28,6 +40,9 @@ class Needs:
     surely: set[str] = field(default_factory=set)
     # In a branch of a condition that is unknown.
     perhaps: set[str] = field(default_factory=set)
+
+    def __or__(self, other: Needs) -> Needs:
+        return Needs(self.surely | other.surely, self.perhaps | other.perhaps)
 
 
 class Place(NamedTuple):
@@ -69,6 +84,16 @@ class Site:
 Form = Callable[["Folder", Site], Term]
 
 
+class Referent(Protocol):
+    """Something that a template names as a resource."""
+
+    def reference(self) -> Term:
+        """What `get_resource` gives."""
+
+    def attribute(self, folder: Folder, path: Sequence[Term], line: int) -> Term:
+        """What `get_attr` gives. May raise BadValue."""
+
+
 class Known(NamedTuple):
     value: Any
     hidden: bool
@@ -83,16 +108,18 @@ class Folder:
     form_of: Callable[[Dialect, str, Node], Form | None]
     mappings: Mapping[str, Node]
     conditions: Mapping[str, Node]
+    budget: limits.Budget
+    # What makes a name in this template a full name: "app." in the nested template `app`.
+    prefix: str = ""
     # The conditions worked out so far; None for one that is unknown.
     truths: dict[str, bool | None] = field(default_factory=dict)
     # The conditions being worked out, outermost first.
     open_conditions: list[str] = field(default_factory=list)
-    # Every resource in the file, with its driver if it has one.
-    resources: dict[str, Driver[Any] | None] = field(default_factory=dict)
+    # Every resource in the file.
+    resources: dict[str, Referent] = field(default_factory=dict)
     # Resources whose condition is false.
     omitted: set[str] = field(default_factory=set)
     depth: int = 0
-    size: int = 0
 
     def fold(self, node: Node, place: Place) -> Term:
         value = node.value
@@ -166,18 +193,38 @@ class Folder:
     def count(self, value: Any, line: int) -> None:
         """Charge for a value that was computed, or copied from elsewhere, against the limits."""
         try:
-            self.size += limits.size_of(value)
+            self.budget.spent += limits.size_of(value)
         except limits.TooLarge as error:
             self.stop(line, str(error))
-        if self.size > limits.MAX_TOTAL_SIZE:
+        if self.budget.spent > limits.MAX_TOTAL_SIZE:
             self.stop(line, limits.TOO_LARGE)
+
+    def copy(self, term: Term, line: int) -> Term:
+        """As `count`, for a term from another template, which may have grown with each passing."""
+        if isinstance(term, Call | list | dict) and depth_of(term) > limits.MAX_DEPTH:
+            self.stop(line, limits.TOO_DEEP)
+        self.count(encode(term), line)
+        return term
+
+    def follow(self, term: Term, path: Sequence[Term], line: int, function: str) -> Term:
+        """What a path leads to, as `get_param` or `get_attr` follows it, as far as is known."""
+        for at, part in enumerate(path):
+            if isinstance(term, Call) or isinstance(part, Call):
+                return self.apply(function, [self.copy(term, line), *path[at:]], line)
+            term = dig(term, [part], ABSENT)
+            if term is ABSENT:
+                return "" if function == "get_param" else None
+        return term
 
     def known(self, node: Node, place: Place, what: str) -> Known | None:
         """A value that is needed before the apply. None if it is unknown or mistaken."""
-        term = present(self.fold(node, place))
+        return self.settled(present(self.fold(node, place)), node.line, what)
+
+    def settled(self, term: Term, line: int, what: str) -> Known | None:
+        """As `known`, for what is already folded."""
         calls = list(calls_in(term))
         if any(not call.known and not call.unsettled for call in calls):
-            self.report.add(node.line, f"{what} cannot depend on a resource")
+            self.report.add(line, f"{what} cannot depend on a resource: {_BEFOREHAND}")
         if not all(call.known for call in calls):
             return None
         return Known(peek(term), bool(calls))
@@ -186,7 +233,9 @@ class Folder:
         """Text that names something, and so may be shown. None if it is unknown or mistaken."""
         if node.text is not None:
             return node.text
-        found = self.known(node, place._replace(verbatim=True, nested=False), what)
+        # Not even a nested template's constant output will do: the order in which templates are
+        # expanded is worked out from names.
+        found = self.known(node, place._replace(needs=None, verbatim=True, nested=False), what)
         if found is None:
             return None
         if found.hidden:

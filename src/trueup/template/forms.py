@@ -6,7 +6,7 @@ import difflib
 import functools
 from collections.abc import Mapping
 
-from trueup.template import conditions, lookups
+from trueup.template import conditions, lookups, yaql_function
 from trueup.template.dialects import (
     ICEHOUSE,
     JUNO,
@@ -96,6 +96,15 @@ def _repeat(folder: Folder, site: Site) -> Term:
     return folder.apply(site.name, terms, site.line)
 
 
+def _yaql(folder: Folder, site: Site) -> Term:
+    terms = _keyed(folder, Site(site.name, site.argument, site.place._replace(verbatim=False)))
+    if terms is None:
+        return UNKNOWN
+    if isinstance(terms[0], str):
+        yaql_function.parse(terms[0])
+    return folder.apply(site.name, terms if terms[1:] else [*terms, {}], site.line)
+
+
 def _make_url(folder: Folder, site: Site) -> Term:
     parts = folder.fold(site.argument, site.place)
     for key in parts if isinstance(parts, dict) else ():
@@ -137,14 +146,14 @@ _HOT: Mapping[str, tuple[str, Form]] = {
     "get_file": (ICEHOUSE, lookups.get_file),
     "list_join": (ICEHOUSE, _list_join),
     "str_replace": (ICEHOUSE, _str_replace),
-    "resource_facade": (ICEHOUSE, _unsupported),
+    "resource_facade": (ICEHOUSE, lookups.resource_facade),
     "repeat": (KILO, _repeat),
     "digest": (KILO, _listed),
     "str_split": (LIBERTY, _listed),
     "map_merge": (MITAKA, _whole),
     "if": (NEWTON, conditions.choose),
     "map_replace": (NEWTON, _listed),
-    "yaql": (NEWTON, _unsupported),
+    "yaql": (NEWTON, _yaql),
     "filter": (OCATA, _comparing),
     "str_replace_strict": (OCATA, _str_replace),
     "contains": (PIKE, _comparing),
@@ -175,7 +184,7 @@ _CFN: Mapping[str, Form] = {
     **{f"Fn::{name}": _unsupported for name in ("RefAll", "ValueOf", "ValueOfAll")},
     **{f"Fn::{name}": _unsupported for name in ("Transform", "Length", "ToJsonString")},
     "Fn::ImportValue": _unsupported,
-    "Fn::ResourceFacade": _unsupported,
+    "Fn::ResourceFacade": lookups.resource_facade,
 }
 
 # CloudFormation's functions in HOT: the version that dropped each, if any had it, and what to use.
@@ -186,7 +195,7 @@ _BORROWED: Mapping[str, tuple[str | None, str | None]] = {
     "Fn::Join": (JUNO, "list_join"),
     "Fn::MemberListToMap": (JUNO, None),
     "Fn::Replace": (JUNO, "str_replace"),
-    "Fn::ResourceFacade": (JUNO, None),
+    "Fn::ResourceFacade": (JUNO, "resource_facade"),
     "Fn::Select": (LIBERTY, "a path in get_param or get_attr"),
     "Fn::Split": (JUNO, "str_split"),
     "Fn::GetAtt": (None, "get_attr"),

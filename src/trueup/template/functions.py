@@ -12,6 +12,8 @@ from typing import Any
 
 from trueup.template import aws_functions as aws
 from trueup.template import heat_functions as heat
+from trueup.template import yaql_function
+from trueup.template.parameters import convert_late
 from trueup.template.values import BadValue, kind_of
 
 _TEXT = ("text",)
@@ -76,6 +78,7 @@ FUNCTIONS: Mapping[str, Function] = {
     "str_replace_strict": Function(heat.str_replace_strict, _REPLACE),
     "str_replace_vstrict": Function(heat.str_replace_vstrict, _REPLACE),
     "str_split": Function(heat.str_split, {**_SPLIT, "index": _INDEX}, optional=1),
+    "yaql": Function(yaql_function.query, {"expression": _TEXT, "data": _ANY}, optional=1),
     "Fn::Base64": Function(aws.encode_base64, {"text": _SCALAR}),
     "Fn::Cidr": Function(aws.cidr, {"block": _TEXT, "count": _INDEX, "bits": _INDEX}),
     "Fn::Contains": Function(aws.contains, {"list": _LIST, "value": _SCALAR}),
@@ -95,7 +98,16 @@ FUNCTIONS: Mapping[str, Function] = {
     "Fn::Sub": Function(aws.substitute, {"variable": _SCALAR + _NULL}, variadic=True),
     "heat:Fn::Base64": Function(str, {"text": _TEXT}),
     "heat:Fn::Select": Function(heat.select, {"index": _INDEX, "list": _ANY}),
-    # Not for users to call: wraps the calls in a driver's `verbatim` properties.
+    # The rest are not for users to call. A path into a nested template's output:
+    "heat:get_attr": Function(heat.get_attr, {"value": _ANY, "path": _ANY}, variadic=True),
+    # A property of a group's member:
+    "index": Function(heat.put_index, {"value": _ANY, "variable": _TEXT, "index": _TEXT}),
+    # A nested template's parameter:
+    "parameter": Function(
+        convert_late,
+        {"value": _ANY, "name": _TEXT, "declaration": _MAP, "syntax": _LIST, "fallback": _ANY},
+    ),
+    # The calls in a driver's `verbatim` properties:
     "text": Function(aws.scalars_as_text, {"value": _ANY}),
 }
 

@@ -1,6 +1,6 @@
 """Puts resources in dependency order, in linear time and without recursion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 _MAX_CYCLES = 20
 _MAX_SHOWN = 20
@@ -28,6 +28,33 @@ def order(needs: Mapping[str, Sequence[str]]) -> tuple[list[str], list[list[str]
                 path.append(name)
                 pending.append(iter(needs[name]))
     return list(done), cycles
+
+
+def extend(
+    needs: Mapping[str, Collection[str]], extra: Mapping[str, Collection[str]]
+) -> dict[str, Collection[str]]:
+    """`needs` with each extra need that makes no cycle, in dependency order."""
+    merged = {name: sorted({*wanted, *extra.get(name, ())}) for name, wanted in needs.items()}
+    names, cycles = order(merged)
+    if cycles:
+        merged = {name: sorted(wanted) for name, wanted in needs.items()}
+        for name, others in extra.items():
+            merged[name] += [
+                other
+                for other in sorted({*others} - {*merged[name]})
+                if not _reaches(merged, other, name)
+            ]
+        names, _ = order(merged)
+    return {name: merged[name] for name in names}
+
+
+def _reaches(needs: Mapping[str, Sequence[str]], start: str, goal: str) -> bool:
+    seen, pending = {start}, [start]
+    while pending and goal not in seen:
+        found = set(needs[pending.pop()]) - seen
+        seen |= found
+        pending += found
+    return goal in seen
 
 
 def describe(cycle: list[str]) -> str:

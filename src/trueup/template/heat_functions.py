@@ -26,6 +26,18 @@ def get_param(value: Any, *path: Any) -> Any:
     return dig(value, list(path), "")
 
 
+def get_attr(value: Any, *path: Any) -> Any:
+    return dig(value, list(path), None)
+
+
+def put_index(value: Any, variable: str, index: str) -> Any:
+    if isinstance(value, dict):
+        return {key: put_index(item, variable, index) for key, item in value.items()}
+    if isinstance(value, list):
+        return [put_index(item, variable, index) for item in value]
+    return value.replace(variable, index) if isinstance(value, str) else value
+
+
 def list_join(delimiter: str, *lists: list[Any] | None) -> str:
     items = [item for each in lists for item in each or ()]
     for item in items:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
 
-from trueup.model.definition import AwsFacts
 from trueup.model.errors import InputError
 from trueup.template.bindings import Bindings
-from trueup.template.dialects import UNSUPPORTED
-from trueup.template.source import read_source
+from trueup.template.outside import Outside
+from trueup.template.source import local_path
 from trueup.template.terms import ABSENT, UNKNOWN, Term
 from trueup.template.values import BadValue, texts_in
 
@@ -27,32 +24,29 @@ _PARTITIONS = {
 
 
 class Inputs:
-    """Methods raise BadValue. AWS is asked only for what is used, and only once."""
+    """Methods raise BadValue."""
 
     def __init__(
         self,
         bindings: Bindings,
-        *,
+        outside: Outside,
         folder: Path,
-        stack: str,
-        stack_id: str,
-        aws: AwsFacts | None,
-        offline: bool,
+        path: tuple[str, ...],
+        facade: Mapping[str, Term] | None,
     ) -> None:
+        """`path` leads to the nested template that is asking, and is empty for the stack file."""
         self.bindings = bindings
-        self._folder = folder
-        self._aws = aws
-        self._offline = offline
-        self._answers: dict[tuple[str, ...], Any] = {}
-        identity = stack_id or (UNKNOWN if offline else stack)
+        self.outside = outside
+        self.folder = folder
+        self.facade = facade
         self._pseudo: dict[str, Callable[[], Term]] = {
-            "OS::stack_name": lambda: stack,
-            "OS::stack_id": lambda: identity,
-            "OS::project_id": self._project,
-            "AWS::StackName": lambda: stack,
-            "AWS::StackId": lambda: identity,
-            "AWS::Region": lambda: self._ask("region"),
-            "AWS::AccountId": lambda: self._ask("account"),
+            "OS::stack_name": lambda: outside.stack_name(path),
+            "OS::stack_id": lambda: outside.stack_id(path),
+            "OS::project_id": outside.project_id,
+            "AWS::StackName": lambda: outside.stack_name(path),
+            "AWS::StackId": lambda: outside.stack_id(path),
+            "AWS::Region": lambda: outside.aws("region"),
+            "AWS::AccountId": lambda: outside.aws("account"),
             "AWS::Partition": lambda: self._partition(0),
             "AWS::URLSuffix": lambda: self._partition(1),
             "AWS::NotificationARNs": list,
@@ -73,45 +67,28 @@ class Inputs:
         value = self.bindings.values.get(name, UNKNOWN)
         if declared.ssm_kind is None or value is UNKNOWN:
             return value
-        stored = self._ask("ssm_parameter", value)
+        if not isinstance(value, str):
+            raise BadValue("a name in the parameter store cannot depend on a resource")
+        stored = self.outside.aws("ssm_parameter", value)
         if stored is UNKNOWN:
             return UNKNOWN
         value = declared.convert(stored, declared.ssm_kind)
         if name in self.bindings.hidden:
-            self.bindings.secrets.update(texts_in([stored, value]))
+            self.outside.secrets.update(texts_in([stored, value]))
         return value
 
     def zones(self, region: str) -> Term:
-        name = region or self._ask("region")
-        return UNKNOWN if name is UNKNOWN else self._ask("zones", name)
+        name = region or self.outside.aws("region")
+        return UNKNOWN if name is UNKNOWN else self.outside.aws("zones", name)
 
     def file(self, name: str) -> str:
-        if name.startswith("file://"):
-            name = unquote(name.removeprefix("file://"))
-        elif "://" in name:
-            raise BadValue("{} is a URL; only local files are supported", name)
-        if ("file", name) not in self._answers:
-            try:
-                self._answers["file", name] = read_source(self._folder / name)
-            except InputError as error:
-                raise BadValue(f"{{}}: {error.mistakes[0].message}", name) from None
-        return str(self._answers["file", name])
-
-    def _ask(self, question: str, *arguments: str) -> Term:
-        if self._aws is None:
-            if self._offline:
-                return UNKNOWN
-            raise BadValue("this value comes from AWS, and no AWS account is configured")
-        key = (question, *arguments)
-        if key not in self._answers:
-            self._answers[key] = getattr(self._aws, question)(*arguments)
-        return self._answers[key]
+        try:
+            return self.outside.file(local_path(name, self.folder))
+        except InputError as error:
+            raise BadValue(f"{{}}: {error.mistakes[0].message}", name) from None
 
     def _partition(self, part: int) -> Term:
-        region = self._ask("region")
+        region = self.outside.aws("region")
         if region is UNKNOWN:
             return UNKNOWN
         return next(names[part] for start, names in _PARTITIONS.items() if region.startswith(start))
-
-    def _project(self) -> Term:
-        raise BadValue(f"OS::project_id {UNSUPPORTED}")

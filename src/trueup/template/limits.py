@@ -1,5 +1,6 @@
 """How large a stack file, and what it expands to, may be."""
 
+from dataclasses import dataclass
 from typing import Any
 
 MIB = 1 << 20
@@ -7,7 +8,10 @@ MIB = 1 << 20
 MAX_FILE_BYTES = 32 * MIB
 MAX_DEPTH = 64
 MAX_RESOURCES = 250_000
+MAX_DEPENDENCIES = 5_000_000
 MAX_NAME_LENGTH = 255
+# Of templates and groups. Heat's default is 5, and operators raise it.
+MAX_NESTING = 10
 
 # Sizes count characters, plus this much for each value, so that a million empty lists are not free.
 VALUE_SIZE = 32
@@ -19,11 +23,19 @@ ALIAS_ALLOWANCE = 16 * MIB
 ALIAS_RATIO = 200
 
 TOO_DEEP = f"values are nested more than {MAX_DEPTH} levels deep"
+TOO_MANY = f"there are more resources than the limit of {MAX_RESOURCES:,}"
 TOO_LARGE = f"the values add up to more than the limit of {MAX_TOTAL_SIZE // MIB} MiB"
 
 
 class TooLarge(Exception):
     """A result is over its limit. Compiling stops, since each further one would cost as much."""
+
+
+@dataclass(slots=True)
+class Budget:
+    """The size of all that a stack's templates have computed or copied so far."""
+
+    spent: int = 0
 
 
 def check_size(size: int) -> int:

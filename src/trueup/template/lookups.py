@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
-from trueup.template.dialects import LIBERTY, needs
-from trueup.template.expressions import ATTRIBUTE, OPEN_ATTRIBUTE, REFERENCE
+from trueup.template.dialects import LIBERTY, camel_case, needs
 from trueup.template.folding import Folder, Site
 from trueup.template.limits import MAX_NAME_LENGTH
 from trueup.template.nodes import Node
@@ -15,13 +13,13 @@ from trueup.template.terms import (
     UNKNOWN,
     Call,
     Term,
-    calls_in,
     deferred,
     encode,
+    hide,
     present,
     secret,
 )
-from trueup.template.values import BadValue, dig, quote, to_text
+from trueup.template.values import BadValue, quote, to_text
 
 _VARIABLE = re.compile(r"\$\{([^}]*)(\}|\Z)")
 
@@ -37,16 +35,12 @@ def get_param(folder: Folder, site: Site) -> Term:
             raise BadValue("{} is a resource, not a parameter; use get_resource", name)
         folder.report.unknown(site.line, "parameter", name, folder.inputs.names())
         return UNKNOWN
-    if any(calls_in(path)):
-        return folder.apply("get_param", [_parameter(folder, site, name, []), *path], site.line)
     return _parameter(folder, site, name, path)
 
 
 def get_resource(folder: Folder, site: Site) -> Term:
     name = folder.name(site.argument, site.place, "a resource's name")
-    if name is None or not _refer(folder, site, name):
-        return UNKNOWN
-    return Call(REFERENCE, [name])
+    return UNKNOWN if name is None else _reference(folder, site, name)
 
 
 def ref(folder: Folder, site: Site) -> Term:
@@ -133,6 +127,19 @@ def get_file(folder: Folder, site: Site) -> Term:
     return content
 
 
+def resource_facade(folder: Folder, site: Site) -> Term:
+    facade = folder.inputs.facade
+    if facade is None:
+        raise BadValue("it can be used only in a nested template")
+    parts = {folder.dialect.spell(key): term for key, term in facade.items()}
+    if site.name == "Fn::ResourceFacade":
+        parts |= {camel_case(key): term for key, term in facade.items()}
+    name = folder.name(site.argument, site.place, f"the argument of {site.name}")
+    if name is not None and name not in parts:
+        raise BadValue(f"{{}} is not one of {', '.join(parts)}", name)
+    return UNKNOWN if name is None else folder.copy(parts[name], site.line)
+
+
 def get_zones(folder: Folder, site: Site) -> Term:
     if site.argument.value is None:
         return folder.inputs.zones("")
@@ -144,7 +151,7 @@ def _one_or_more(site: Site, usage: str, most: int | None = None) -> list[Node]:
     return site.listed(1, most, usage) if isinstance(site.argument.value, list) else [site.argument]
 
 
-def _parameter(folder: Folder, site: Site, name: str, path: list[Any]) -> Term:
+def _parameter(folder: Folder, site: Site, name: str, path: list[Term]) -> Term:
     hidden = name in folder.inputs.bindings.hidden
     try:
         value = folder.inputs.parameter(name)
@@ -154,14 +161,15 @@ def _parameter(folder: Folder, site: Site, name: str, path: list[Any]) -> Term:
         return ABSENT
     if value is UNKNOWN:
         return deferred(UNKNOWN.name, [secret(None)]) if hidden else UNKNOWN
-    value = dig(value, path, "")
-    folder.count(value, site.line)
-    return secret(value) if hidden else value
+    if hidden and any(isinstance(part, Call) for part in path):
+        value, hidden = hide(value), False
+    value = folder.copy(folder.follow(value, path, site.line, "get_param"), site.line)
+    return hide(value) if hidden else value
 
 
 def _ref(folder: Folder, site: Site, name: str) -> Term:
     if name in folder.resources:
-        return Call(REFERENCE, [name]) if _refer(folder, site, name) else UNKNOWN
+        return _reference(folder, site, name)
     if name in folder.inputs:
         return _parameter(folder, site, name, [])
     names = folder.inputs.names()
@@ -191,19 +199,13 @@ def _dotted(folder: Folder, site: Site, text: str) -> Term:
 def _attribute(folder: Folder, site: Site, resource: str, path: list[Term]) -> Term:
     if not _refer(folder, site, resource):
         return UNKNOWN
-    driver = folder.resources[resource]
-    if not path or driver is None:
-        return deferred(ATTRIBUTE, [resource, *path])
-    if not isinstance(path[0], Call):
-        path[0] = to_text(path[0])
-        if path[0] in driver.attributes:
-            return deferred(ATTRIBUTE, [resource, *path])
-        if not driver.open_attributes:
-            hint = folder.report.hint(path[0], driver.attributes)
-            hint = hint or f"; it has {', '.join(sorted(driver.attributes)) or 'none'}"
-            message = f"resource {quote(resource)} has no attribute {quote(path[0])}{hint}"
-            return folder.fail(site.line, message)
-    return deferred(OPEN_ATTRIBUTE, [resource, *path])
+    return folder.copy(folder.resources[resource].attribute(folder, path, site.line), site.line)
+
+
+def _reference(folder: Folder, site: Site, resource: str) -> Term:
+    if not _refer(folder, site, resource):
+        return UNKNOWN
+    return folder.copy(folder.resources[resource].reference(), site.line)
 
 
 def _refer(folder: Folder, site: Site, name: str) -> bool:
@@ -217,7 +219,7 @@ def _refer(folder: Folder, site: Site, name: str) -> bool:
     elif place.needs is None:
         report.add(site.line, f"resource {quote(name)} cannot be used here, before it exists")
     elif name not in folder.omitted:
-        (place.needs.perhaps if place.doubtful else place.needs.surely).add(name)
+        (place.needs.perhaps if place.doubtful else place.needs.surely).add(folder.prefix + name)
         return True
     elif not place.doubtful:
         report.add(site.line, f"resource {quote(name)} is left out, since its condition is false")

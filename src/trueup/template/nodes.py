@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,12 +37,28 @@ class Node:
             found = self.value[part]
         return found
 
+    def at(self, path: Iterable[str | int]) -> Node:
+        """The node that the path leads to, or the nearest to it."""
+        node = self
+        for part in path:
+            node = node.child(part) or node
+        return node
+
     def sole_entry(self) -> tuple[str, Node] | None:
         """The key and value of a map with one entry, which is how a call is written."""
         if isinstance(self.value, dict) and len(self.value) == 1:
             (entry,) = self.value.items()
             return entry
         return None
+
+
+def node_of(value: Any) -> Node:
+    """A plain value as a node, on no line."""
+    if isinstance(value, dict):
+        return Node({key: node_of(item) for key, item in value.items()}, 0)
+    if isinstance(value, list):
+        return Node([node_of(item) for item in value], 0)
+    return Node(value, 0, str(value).lower() if isinstance(value, int | float) else None)
 
 
 class Unreadable(Exception):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from trueup.template.constraints import CFN_KEYS, Constraint, ConstraintReader
 from trueup.template.dialects import QUEENS, Dialect
 from trueup.template.json_reader import read_json
-from trueup.template.nodes import Node, Unreadable
+from trueup.template.nodes import Node, Unreadable, node_of
 from trueup.template.report import Report
 from trueup.template.values import BadValue, kind_of, quote, to_boolean, to_number, to_text
 
@@ -24,6 +24,7 @@ _HOT_KEYS = (
     "tags",
 )
 _CFN_KEYS = ("Type", "Description", "Default", "NoEcho", "ConstraintDescription", *CFN_KEYS)
+_CHECKING_KEYS = ("type", "constraints", "hidden", "Type", "NoEcho", *CFN_KEYS)
 
 _HOT_TYPES = {
     "string": "string",
@@ -73,9 +74,17 @@ class Parameter:
     # The value given is a name in the SSM parameter store, which holds a value of this kind.
     ssm_kind: str | None = None
     aws: bool = False
+    # The custom constraints that are about objects in the cloud.
+    cloud_constraints: tuple[str, ...] = ()
+    # Its type and constraints as they were written, for `convert_late`.
+    declaration: dict[str, Any] = field(default_factory=dict)
 
     def written(self, node: Node) -> Any:
         """A value from a file. Where text is wanted, it is the text that was typed."""
+        if self.aws and isinstance(node.value, bool) and self.kind == "string":
+            # AWS reads `True` as "true", and templates compare it with that.
+            text = node.text or ""
+            return text.lower() if text.lower() in ("true", "false") else text
         as_text = self.kind in ("string", "list") or (self.aws and self.kind != "json")
         return node.plain(verbatim=as_text)
 
@@ -157,7 +166,25 @@ def _read(name: str, node: Node, dialect: Dialect, report: Report) -> Parameter:
         ),
         ssm_kind=ssm_kind,
         aws=dialect.aws,
+        cloud_constraints=tuple(reader.for_cloud),
+        declaration={key: each.plain() for key, each in fields.items() if key in _CHECKING_KEYS},
     )
+
+
+def convert_late(
+    value: Any, name: str, declaration: dict[str, Any], syntax: list[Any], fallback: Any
+) -> Any:
+    """Convert and check a nested template's parameter, once the apply has brought its value."""
+    parameter = _read(name, node_of(declaration), Dialect(*syntax), Report(None))
+    try:
+        converted = parameter.convert(fallback if value is None else value)
+        for constraint in parameter.constraints:
+            constraint.check(converted)
+    except BadValue as error:
+        if parameter.hidden:
+            raise BadValue(f"{quote(name)}: {error.explain(hidden=True)}") from None
+        raise BadValue(f"{quote(name)}: {error.message}", *error.values) from None
+    return converted
 
 
 def _flag(fields: dict[str, Node], key: str, owner: str, report: Report) -> bool:

@@ -12,23 +12,12 @@ from trueup.template.expressions import UNSETTLED
 from trueup.template.folding import Folder, Place
 from trueup.template.nodes import Node
 from trueup.template.terms import ABSENT, Call, Term, present, secret
-from trueup.template.values import kind_of, texts_in
+from trueup.template.values import kind_of, quote, texts_in
 
 _PLACEHOLDER = "unknown"
 
 
-def compile_properties(
-    folder: Folder, node: Node, place: Place, driver: Driver[Any] | None, owner: str
-) -> dict[str, Term]:
-    terms = _fold(folder, node, place, driver, owner)
-    if terms is None:
-        return {}
-    if driver is not None:
-        _check(folder, node, terms, driver, owner)
-    return terms
-
-
-def _fold(
+def fold_properties(
     folder: Folder, node: Node, place: Place, driver: Driver[Any] | None, owner: str
 ) -> dict[str, Term] | None:
     """None if not even the properties' names are known."""
@@ -54,19 +43,39 @@ def _fold(
 def _fold_call(folder: Folder, node: Node, place: Place, owner: str) -> dict[str, Term] | None:
     """One call that gives all the properties."""
     term = present(folder.fold(node, place._replace(nested=True)))
+    return as_properties(folder, term, node.line, owner)
+
+
+def as_properties(folder: Folder, term: Term, line: int, owner: str) -> dict[str, Term] | None:
+    """None if not even their names are known."""
     if isinstance(term, Call):
         if term.known and isinstance(term.value, dict):
             return {name: secret(value) for name, value in term.value.items()}
         if not term.unsettled:
             message = f"the properties of {owner} must be a map whose keys are known beforehand"
-            folder.report.add(node.line, message)
+            folder.report.add(line, message)
         return None
     if not isinstance(term, dict | None):
-        folder.report.add(
-            node.line, f"the properties of {owner} must be a map, not {kind_of(term)}"
-        )
+        folder.report.add(line, f"the properties of {owner} must be a map, not {kind_of(term)}")
         return None
     return term or {}
+
+
+def translate(
+    folder: Folder, node: Node, terms: dict[str, Term], driver: Driver[Any], owner: str
+) -> tuple[dict[str, Term], Node]:
+    """The properties under their present names, and a node in which those names have lines."""
+    if terms.keys().isdisjoint(driver.aliases):
+        return terms, node
+    terms, lines = dict(terms), dict(node.value) if isinstance(node.value, dict) else {}
+    for old, new in driver.aliases.items():
+        term = terms.pop(old, None)
+        if terms.get(new) in (None, "") and term is not None:
+            terms[new], lines[new] = term, node.at([old])
+        elif term not in (None, ""):
+            message = f"{owner}: {quote(old)} is another name for {quote(new)}; give only one"
+            folder.report.add(node.at([old]).line, message)
+    return terms, Node(lines, node.line)
 
 
 @dataclass(slots=True)
@@ -113,49 +122,24 @@ def _as_text(term: Term) -> Term:
     return str(term).lower() if isinstance(term, int | float) else term
 
 
-def _check(
+def check_properties(
     folder: Folder, node: Node, terms: dict[str, Term], driver: Driver[Any], owner: str
 ) -> None:
     for branch in (None, 0, 1):
         sample = _Sample(branch)
         data = sample.of(terms)
-        for name in data:
-            # A null counts as left out, which would let a misspelt name pass.
-            if data[name] is None and name not in driver.spec_type.model_fields:
-                data[name] = _PLACEHOLDER
         for mistake in spec_mistakes(driver.spec_type, data, sample.unknown):
             # Branches of different conditions may never meet, so each is judged only on its own.
             in_branch = any(_within(mistake.path, fork) for fork in sample.forks)
-            if (branch is None or in_branch) and not _blames_placeholder(mistake, data, sample):
+            if branch is None or in_branch:
                 message = _without_secrets(folder, mistake, sample)
-                folder.report.add(_line_of(node, mistake.path), f"{owner}: {message}")
+                folder.report.add(node.at(mistake.path).line, f"{owner}: {message}")
         if not sample.forks:
             return
 
 
 def _within(path: Path, outer: Path) -> bool:
     return path[: len(outer)] == outer
-
-
-def _blames_placeholder(mistake: SpecMistake, data: Any, sample: _Sample) -> bool:
-    """Whether it may be about a placeholder inside a union.
-
-    Pydantic adds the name of the alternative that it tried to the path, and reports them all.
-    """
-    for depth, part in enumerate(mistake.path):
-        in_list = isinstance(data, list) and isinstance(part, int) and part < len(data)
-        if not in_list and not (isinstance(data, dict) and part in data):
-            if depth == len(mistake.path) - 1 and mistake.message.endswith("is required"):
-                return False
-            return any(_within(path, mistake.path[:depth]) for path in sample.unknown)
-        data = data[part]
-    return False
-
-
-def _line_of(node: Node, path: Path) -> int:
-    for part in path:
-        node = node.child(part) or node
-    return node.line
 
 
 def _without_secrets(folder: Folder, mistake: SpecMistake, sample: _Sample) -> str:
@@ -167,7 +151,7 @@ def _without_secrets(folder: Folder, mistake: SpecMistake, sample: _Sample) -> s
     if mistake.path and not colon:
         return mistake.message
     cause = cause or mistake.message
-    texts = {*folder.inputs.bindings.secrets, *texts_in([sample.hidden[path] for path in near])}
+    texts = {*folder.inputs.outside.secrets, *texts_in([sample.hidden[path] for path in near])}
     if any(_within(mistake.path, path) for path in near) and "should " not in cause[:14]:
         cause = f"the value {HIDDEN} is not valid"
     else:

@@ -1,13 +1,28 @@
 """Reads a text file as editors on any system save it."""
 
 import json
+import os
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from trueup.model.errors import InputError, Mistake
 from trueup.template.limits import MAX_FILE_BYTES, MIB
+from trueup.template.values import BadValue
 
 _CONTROL = re.compile("[\x01-\x08\x0e-\x1f]")
+
+
+def local_path(name: str, folder: Path) -> Path:
+    """The file that a template or an environment file in `folder` names. Raises BadValue."""
+    if name.startswith("file://"):
+        name = unquote(name.removeprefix("file://"))
+    elif "://" in name:
+        raise BadValue("{} is a URL; only local files are supported", name)
+    if "\0" in name:
+        raise BadValue("{} is not a valid file name", name)
+    # Heat's client joins names as URLs, so `..` does not follow a link.
+    return Path(os.path.normpath(folder / name))
 
 
 def read_source(path: Path) -> str:

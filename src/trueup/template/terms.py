@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from trueup.model.definition import Expression
@@ -33,6 +33,13 @@ def secret(value: Any) -> Call:
     return Call(SECRET, [value], hidden=True, known=True, value=value)
 
 
+def hide(term: Term) -> Call:
+    """As `secret`, for a term that may hold calls."""
+    if all(call.known for call in calls_in(term)):
+        return secret(peek(term))
+    return replace(deferred(SECRET, [term]), hidden=True)
+
+
 def deferred(name: str, args: Sequence[Term]) -> Call:
     calls = list(calls_in(list(args)))
     return Call(
@@ -59,6 +66,35 @@ def calls_in(term: Term) -> Iterator[Call]:
             pending += item
         elif isinstance(item, dict):
             pending += item.values()
+
+
+def unwrapped(term: Term) -> Term:
+    """The term without the calls that only check or mark it."""
+    while isinstance(term, Call) and (term.known or term.name in (SECRET, "parameter", "index")):
+        term = term.value if term.known else term.args[0]
+    return term
+
+
+def known_parts(term: Term) -> Iterator[Any]:
+    """The scalars that stand outside every call."""
+    if isinstance(term, list | dict):
+        for item in term.values() if isinstance(term, dict) else term:
+            yield from known_parts(item)
+    elif not isinstance(term, Call):
+        yield term
+
+
+def depth_of(term: Term) -> int:
+    depth, level = 0, [term]
+    while level := [part for item in level for part in _parts(item)]:
+        depth += 1
+    return depth
+
+
+def _parts(term: Term) -> Iterable[Term]:
+    if isinstance(term, Call):
+        return term.args
+    return term.values() if isinstance(term, dict) else term if isinstance(term, list) else ()
 
 
 def peek(term: Term) -> Any:

@@ -1,0 +1,233 @@
+"""Turns one resource into drafts: itself, or the members of a nested template or a group."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from trueup.model.driver import Driver
+from trueup.template import limits
+from trueup.template.arguments import bind_arguments
+from trueup.template.bindings import Bindings
+from trueup.template.compilation import Compilation, Position
+from trueup.template.drafts import Draft
+from trueup.template.folding import Folder, Needs, Place, Referent
+from trueup.template.groups import GROUP_TYPE, Members, read_members, with_index
+from trueup.template.keys import Keys
+from trueup.template.nodes import Node
+from trueup.template.properties import as_properties, check_properties, fold_properties, translate
+from trueup.template.referents import NONE_TYPE, Group, Nested, Plain, Unexpanded
+from trueup.template.server_ports import SERVER_TYPE, Part, split_server
+from trueup.template.templates import Template
+from trueup.template.terms import Term
+from trueup.template.values import BadValue
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    """What a resource's type comes to. With neither driver nor members, it is a mistake."""
+
+    type: str = ""
+    driver: Driver[Any] | None = None
+    template: Template | None = None
+
+    @property
+    def has_members(self) -> bool:
+        return self.template is not None or self.type == GROUP_TYPE
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """One resource, with its properties folded."""
+
+    kind: Kind
+    position: Position
+    # None if not even their names are known.
+    properties: dict[str, Term] | None
+    metadata: Term
+    # The properties as written, for their lines.
+    node: Node
+    line: int
+    owner: str
+
+
+class Expander:
+    """Works for one template, whose folder it is given."""
+
+    def __init__(
+        self,
+        compilation: Compilation,
+        folder: Folder,
+        compile_nested: Callable[[Compilation, Template, Bindings, Position], Nested],
+    ) -> None:
+        self._compilation = compilation
+        self._folder = folder
+        self._report = folder.report
+        self._compile_nested = compile_nested
+
+    def kind(
+        self, type_name: str, path: tuple[str, ...], files: tuple[Path, ...], line: int, owner: str
+    ) -> Kind:
+        try:
+            meaning = self._meaning(type_name, path, files)
+            if isinstance(meaning, str):
+                return self._built_in(meaning)
+            template = self._compilation.template(meaning)
+            if meaning.resolve() in files:
+                loop = [*files[files.index(meaning.resolve()) :], meaning]
+                raise BadValue(f"a template includes itself: {' -> '.join(f.name for f in loop)}")
+            return Kind(template=template)
+        except BadValue as error:
+            self._report.add(line, f"{owner}: {error.explain(hidden=False)}")
+            return Kind()
+
+    def _meaning(
+        self, type_name: str, path: tuple[str, ...], files: tuple[Path, ...]
+    ) -> str | Path:
+        registry = self._compilation.environments.registry
+        return registry.resolve(type_name, self._folder.inputs.folder, path, files)
+
+    def _built_in(self, type_name: str) -> Kind:
+        driver = None if type_name == GROUP_TYPE else self._compilation.driver(type_name)
+        return Kind(type_name, driver)
+
+    def fold(
+        self,
+        kind: Kind,
+        node: Node,
+        place: Place,
+        path: tuple[str, ...],
+        files: tuple[Path, ...],
+        owner: str,
+    ) -> dict[str, Term] | None:
+        """A resource's properties, read in the way that its type wants them."""
+        aws = self._folder.dialect.aws and not kind.type.startswith("OS::")
+        place = place._replace(encodes=aws or kind.type.startswith("AWS::"))
+        terms = fold_properties(self._folder, node, place, kind.driver, owner)
+        definition = node.child("resource_def") if kind.type == GROUP_TYPE else None
+        written = definition and definition.child("properties")
+        folded = (terms or {}).get("resource_def")
+        if written and isinstance(folded, dict) and isinstance(folded.get("properties"), dict):
+            # Only now is the members' type known, which says what is to keep its source text.
+            member = (*path, "0")
+            try:
+                meaning = self._meaning(str(folded.get("type")), member, files)
+                inner = self._built_in(str(meaning))
+            except BadValue:
+                return terms
+            folded["properties"] = self.fold(inner, written, place, member, files, owner)
+        return terms
+
+    def announce(self, position: Position) -> None:
+        if position.keys.renamed_from:
+            self._compilation.drafts.former_names[position.name] = position.keys.renamed_from
+
+    def expand(self, use: Use) -> Referent:
+        if not use.kind.has_members:
+            self._single(use)
+            return Plain(use.position.name, use.kind.type, use.kind.driver)
+        keys = use.position.keys
+        draft = Draft(keys, self._report, use.line, members=[])
+        self._compilation.drafts.add(use.position.path, draft)
+        if keys.external_id is not None:
+            self._report.add(use.line, f"{use.owner} has members, so it cannot have an external_id")
+        elif len(use.position.path) > limits.MAX_NESTING:
+            problem = f"templates and groups are nested more than {limits.MAX_NESTING} levels deep"
+            self._folder.stop(use.line, f"{use.owner}: {problem}")
+        elif use.kind.template is not None:
+            return self._nested(use, use.kind.template)
+        elif use.properties is not None:
+            return self._group(use, read_members(self._folder, use.properties, use.node, use.owner))
+        return Unexpanded()
+
+    def _single(self, use: Use) -> None:
+        keys, driver, terms = use.position.keys, use.kind.driver, use.properties
+        parts: list[Part] = []
+        if keys.external_id is not None:
+            keys, terms = replace(keys, needs=Needs(), contained_in=None), {}
+        elif driver is None or terms is None or use.kind.type == NONE_TYPE:
+            terms = {}
+        else:
+            terms, node = translate(self._folder, use.node, terms, driver, use.owner)
+            if keys.snapshot:
+                terms = terms | {"backup_on_delete": True}
+            if use.kind.type == SERVER_TYPE:
+                split = split_server(use.position.name, terms, self._compilation.drafts.former_name)
+                terms, parts = split.properties, split.parts
+            check_properties(self._folder, node, terms, driver, use.owner)
+        made = Needs()
+        for part in parts:
+            made.surely.add(self._server_part(use, part, made))
+        keys = replace(keys, needs=keys.needs | made) if parts else keys
+        draft = Draft(keys, self._report, use.line, use.kind.type, terms)
+        self._compilation.drafts.add(use.position.path, draft)
+
+    def _server_part(self, server: Use, part: Part, made: Needs) -> str:
+        """Like the server, it waits for all that the template says the server waits for."""
+        outer = server.position
+        former = f"{outer.keys.renamed_from or outer.name}.{part.former}"
+        name = f"{outer.name}.{part.name}"
+        keys = replace(
+            outer.keys,
+            needs=outer.keys.needs | Needs(made.surely & part.references),
+            renamed_from=None if former == name else former,
+        )
+        line = server.node.at(["networks", part.index]).line
+        owner = f"{server.owner}, networks[{part.index}]"
+        try:
+            kind = self._built_in(part.type)
+        except BadValue as error:
+            self._report.add(line, f"{owner}: {error.explain(hidden=False)}")
+            kind = Kind()
+        position = Position((*outer.path, part.name), outer.files, keys)
+        self._single(Use(kind, position, part.properties, None, Node(None, line), line, owner))
+        return name
+
+    def _nested(self, use: Use, template: Template) -> Nested:
+        keys = use.position.keys
+        bindings = bind_arguments(
+            self._folder,
+            template,
+            self._compilation.environments.values(template, nested=True),
+            use.properties,
+            use.node,
+            use.owner,
+            waits=bool(keys.needs.surely or keys.needs.perhaps),
+        )
+        position = replace(
+            use.position,
+            files=(*use.position.files, template.path.resolve()),
+            facade={
+                "metadata": use.metadata or {},
+                "deletion_policy": "Retain" if keys.retain_on_delete else "Delete",
+                "update_policy": {},
+            },
+        )
+        return self._compile_nested(self._compilation, template, bindings, position)
+
+    def _group(self, use: Use, members: Members) -> Referent:
+        if members.type is None:
+            return Unexpanded()
+        definition = use.node.at(["resource_def"])
+        node, line = definition.at(["properties"]), definition.at(["type"]).line
+        owner = f"a member of {use.owner}"
+        shared = as_properties(self._folder, members.properties, node.line, owner)
+        made = {}
+        # One member stands for an unknown number, so that the definition is still checked.
+        for name in ["0"] if members.names is None else members.names:
+            position = use.position.child(name, Keys(doubtful=members.names is None))
+            kind = self.kind(members.type, position.path, position.files, line, owner)
+            terms = None
+            if shared is not None:
+                given = {key: term for key, term in shared.items() if term is not None}
+                self._folder.copy(given, node.line)
+                terms = with_index(given, members.index_var, name)
+            made[name] = self.expand(
+                Use(kind, position, terms, members.metadata, node, line, owner)
+            )
+        if members.names is None:
+            return Unexpanded()
+        identity = self._compilation.outside.stack_id(use.position.path)
+        return Group(use.position.name, identity, made, members.removed)
