@@ -114,8 +114,9 @@ def value_of(expression):
 
 
 class Files:
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, catalog=None):
         self.folder = folder
+        self.catalog = catalog or Catalog()
 
     def write(self, name, content):
         path = self.folder / name
@@ -124,7 +125,7 @@ class Files:
         return path
 
     def compile(self, text, name="stack.yaml", **options):
-        return compile_stack(self.write(name, text), stack="demo", catalog=Catalog(), **options)
+        return compile_stack(self.write(name, text), stack="demo", catalog=self.catalog, **options)
 
     def definition(self, text, **options):
         return self.compile(text, **options).definition

@@ -171,3 +171,14 @@ def test_rules_judge_parameters(files):
     assert files.mistake(text, parameters={"Stage": "prod"}) == (
         "6: the parameters break rule 'Production': production needs room"
     )
+
+
+@pytest.mark.parametrize("default", ["true", "True", "TRUE"])
+def test_an_unquoted_true_is_the_text_true(files, default):
+    text = f"""
+        Parameters: {{P: {{Type: String, Default: {default}, AllowedValues: ['true', 'false']}}}}
+        Conditions: {{C: !Equals [!Ref P, 'true']}}
+        Resources: {{}}
+        Outputs: {{out: {{Value: !If [C, !Ref P, other]}}}}
+        """
+    assert files.output(text) == "true"
