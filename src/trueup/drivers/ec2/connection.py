@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -53,6 +54,8 @@ class Aws:
 
     def scope(self, region: str) -> Scope:
         with self._lock, self._translated():
+            if self._account is None and ("ec2", region) not in self._clients:
+                self._introduce(region)
             endpoint = _endpoint_name(self._client("ec2", region).meta.endpoint_url)
             return {"endpoint": endpoint, "account": self.account(region), "region": region}
 
@@ -69,6 +72,14 @@ class Aws:
             reply: Raw = getattr(client, operation)(**arguments)
             return reply
 
+    def _introduce(self, region: str) -> None:
+        """Load EC2's large model during the round trip that asks for the account."""
+        self._client("sts", region)
+        with ThreadPoolExecutor(1) as pool:
+            ec2 = pool.submit(_new_client, self._open(), "ec2", region)
+            self.account(region)
+        self._clients["ec2", region] = ec2.result()
+
     def _client_in(self, scope: Scope) -> Any:
         with self._lock, self._translated():
             now = self.scope(scope["region"])
@@ -83,13 +94,7 @@ class Aws:
     def _client(self, service: str, region: str) -> Any:
         with self._lock:
             if (service, region) not in self._clients:
-                session = self._open()
-                try:
-                    client = session.client(service, region_name=region, config=_client_config())
-                except ValueError as error:
-                    message = f"AWS configuration: {error}"
-                    raise DriverError(ErrorClass.CREDENTIALS, message) from error
-                self._clients[service, region] = client
+                self._clients[service, region] = _new_client(self._open(), service, region)
             return self._clients[service, region]
 
     def _open(self) -> Any:
@@ -123,6 +128,13 @@ class Aws:
         # another account's, so that is asked again too.
         with self._lock:
             self._session, self._clients, self._account = None, {}, None
+
+
+def _new_client(session: Any, service: str, region: str) -> Any:
+    try:
+        return session.client(service, region_name=region, config=_client_config())
+    except ValueError as error:
+        raise DriverError(ErrorClass.CREDENTIALS, f"AWS configuration: {error}") from error
 
 
 def _client_config() -> Any:
