@@ -13,7 +13,9 @@ def test_machines_that_do_not_fit_pile_up_no_interfaces(aws, stack):
     for n in range(11):
         resources[f"Port{n}"] = resource("NetworkInterface", SubnetId=ref("Subnet"))
         port = {"DeviceIndex": 0, "NetworkInterfaceId": ref(f"Port{n}")}
-        resources[f"Server{n}"] = instance(NetworkInterfaces=[port], timeout="3s")
+        resources[f"Server{n}"] = instance(NetworkInterfaces=[port])
+    # The last in line gives up early, so that the test need not wait out a real deadline.
+    resources["Server10"] |= {"DependsOn": [f"Server{n}" for n in range(10)], "timeout": "300ms"}
     stack.write(**resources)
 
     for _ in range(2):

@@ -90,6 +90,9 @@ def test_another_account_is_refused_and_not_taken_for_absence(aws, stack, monkey
             with pytest.raises(trueup.TrueupError, match=f"{aws.account}.*210987654321"):
                 request()
         assert "the account is now 210987654321" in trueup.destroy(stack.name).verdict
+
+    # The refused destroy has doomed nothing.
+    stack.apply()
     assert aws.proxy.actions(MUTATING) == ["RunInstances"]
     assert aws.census().ids() == made
 

@@ -6,7 +6,7 @@ COUNT = 100
 
 
 def test_a_fleet_costs_one_request_for_each_launch_and_few_besides(aws, stack):
-    aws.knobs(strict=False)
+    aws.knobs(busy_reads=0)
     stack.write(**{f"Node{n}": instance() for n in range(COUNT)}).apply()
     applied = aws.proxy.count()
     assert changes(stack.plan()) == {}

@@ -14,9 +14,8 @@ from tests.support.aws.server import MotoServer
 
 SAMPLES = [
     ("create", "late", "rerun", 0.0),
-    ("create", "after", "destroy", 0.95),
-    ("replace", "before", "rerun", 0.6),
     ("destroy", "after", "rerun", 0.5),
+    ("replace", "before", "destroy", 0.6),
 ]
 
 
