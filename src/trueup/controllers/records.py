@@ -15,7 +15,7 @@ from trueup.model.definition import Definition
 from trueup.model.errors import InputError, TrueupError
 from trueup.model.masking import mask_text
 from trueup.model.phases import Phase
-from trueup.model.records import Record
+from trueup.model.records import Record, merged
 from trueup.model.runs import Event
 from trueup.model.specs import BadSpec
 from trueup.store import Transaction
@@ -36,7 +36,7 @@ def adopt(
     around: Surroundings, snapshot: Snapshot, definition: Definition, name: str, id: str
 ) -> None:
     stack = snapshot.stack.name
-    secrets = tuple(dict.fromkeys((*snapshot.stack.secrets, *definition.secrets)))
+    secrets = merged(snapshot.stack.secrets, definition.secrets)
     record = _verified(around, stack, _imagined(around, snapshot, definition, name, id, secrets))
     with around.store.write() as transaction:
         transaction.lock(stack, create=True)

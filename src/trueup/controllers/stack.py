@@ -10,7 +10,7 @@ from trueup.engine.budget import renew
 from trueup.engine.worker import Surroundings
 from trueup.model.errors import TrueupError
 from trueup.model.phases import Phase
-from trueup.model.records import Record
+from trueup.model.records import Record, merged
 from trueup.model.runs import Ending, Event, Revision, Run, Stack, Verdict
 from trueup.store import Transaction
 from trueup.template import is_hidden
@@ -100,7 +100,7 @@ def _want(
     changes = {name: new for name, new in definition.resources.items() if new != old.get(name)}
     removed = dict.fromkeys(name for name in old if name not in definition.resources)
     # A value that was hidden once may live on in some attribute, so it stays masked.
-    secrets = tuple(dict.fromkeys((*stack.secrets, *definition.secrets)))
+    secrets = merged(stack.secrets, definition.secrets)
     transaction.save_wanted(stack.name, {**changes, **removed}, secret=bool(secrets))
     transaction.save_revision(stack.name, stack.revision + 1, revision)
     hidden = tuple(name for name, value in definition.outputs.items() if is_hidden(value))

@@ -17,8 +17,9 @@ from trueup.model.definition import Resource
 from trueup.model.driver import Catalog, Claim
 from trueup.model.errors import ErrorClass, TrueupError
 from trueup.model.phases import Phase
-from trueup.model.records import Budget, Failure, Record
+from trueup.model.records import Budget, Failure, Record, merged
 from trueup.model.specs import BadSpec
+from trueup.template import references
 
 
 class Refused(TrueupError):
@@ -125,6 +126,26 @@ class Arranger:
             if record is not None and self.view.is_sound(record):
                 self.view.put(replace(record, verified=0))
 
+    def guard_secrets(self, record: Record) -> Record:
+        """Secrets that a provider hands out join the stack's, before anything stores or uses them."""
+        names = self.catalog.driver(record.type).secret_attributes
+        values = [
+            each.get(name) for name in names for each in (record.attributes, record.checkpoint)
+        ]
+        found = [value for value in values if value and isinstance(value, str)]
+        if all(value in record.secrets for value in found):
+            return record
+        stack = self.view.stack
+        self.view.stack = replace(stack, secrets=merged(stack.secrets, found))
+        return replace(record, secrets=merged(record.secrets, found))
+
+    def look_again_for_outputs(self) -> None:
+        """Later work can change what is already ready: a floating address shows on its server."""
+        for name in sorted(references(self.view.stack.output_expressions)):
+            record = self.view.settled.get(name)
+            if record is not None and self.rules(record.type).lag:
+                self.view.put(replace(record, verified=0))
+
     def add_stray(self, of: Record, id: str) -> None:
         if any(record.live and record.id == id for record in self.view.of(of.name)):
             return
@@ -213,24 +234,27 @@ class Arranger:
         earlier = record.earlier
         if record.sent_at is not None or record.id is not None:
             earlier = (*(spec for spec in earlier if spec != record.spec), record.spec)
-        hidden = (*record.hidden, *goal.hidden) if record.secrets else ()
+        secrets = merged(record.secrets, self.view.stack.secrets)
         record = replace(
             self._restarted(record),
             spec=goal.properties,
             earlier=earlier,
-            hidden=tuple(dict.fromkeys(hidden)),
+            secrets=secrets,
+            hidden=merged(record.hidden, goal.hidden) if secrets else (),
             claims=goal.claims(goal.spec()),
         )
         return self._repoint(record, goal)
 
     def _repoint(self, record: Record, goal: Goal) -> Record:
         # Until it is ready again it may still refer to the old ones, which therefore stay.
-        used = (uid for uid in (*record.used, *record.uses) if uid not in goal.uses)
+        used = tuple(
+            uid for uid in merged(record.used, record.uses) if uid not in goal.uids.values()
+        )
         return self.view.put(
             replace(
                 record,
                 uses=goal.uses,
-                used=tuple(dict.fromkeys(used)),
+                used=used,
                 pins=goal.pins(goal.spec()),
                 host=goal.host,
                 verified=0,
@@ -347,7 +371,7 @@ class Arranger:
             elif holder.evicted or holder.broken or not (movable and holder.was_ready):
                 self._evict(holder, f"{claim.key} is needed by {claimant.name}")
             elif claim.key not in holder.yielding or holder.successor != claimant.uid:
-                yielding = tuple(dict.fromkeys((*holder.yielding, claim.key)))
+                yielding = merged(holder.yielding, [claim.key])
                 holder = self._restarted(holder)
                 view.put(replace(holder, yielding=yielding, successor=claimant.uid))
         who = "its predecessor" if holder.name == claimant.name else holder.name

@@ -11,7 +11,7 @@ from typing import Any
 
 from trueup.model.definition import NotYetKnown, Resolver, Resource
 from trueup.model.driver import Catalog, Claim, Driver, Scope, Spec
-from trueup.model.records import Record
+from trueup.model.records import Record, merged
 from trueup.model.specs import BadSpec, changed_properties, parse_spec
 from trueup.template import evaluate, is_hidden, references
 
@@ -160,7 +160,7 @@ def _differences(record: Record, goal: Goal) -> tuple[tuple[str, ...], tuple[str
             raise
         # The lent values do not go with the new ones, so compare what can be compared.
         names = [n for n in type(old).model_fields if record.spec.get(n) != goal.properties.get(n)]
-        changed = tuple(dict.fromkeys([*names, *goal.unknown]))
+        changed = merged(names, goal.unknown)
         return changed, tuple(name for name in changed if name not in driver.changeable(old))
     known = changed_properties(old, new)
     forcing = list(driver.forces_replacement(old, new, known)) if known else []
@@ -197,7 +197,7 @@ def refresh(record: Record, resource: Resource, catalog: Catalog, secrets: Itera
         protect=resource.protect,
         retain_on_delete=resource.retain_on_delete,
         retain_on_replace=resource.retain_on_replace,
-        secrets=tuple(dict.fromkeys([*record.secrets, *secrets])),
+        secrets=merged(record.secrets, secrets),
     )
 
 

@@ -85,6 +85,8 @@ class Worker:
         self._seq = 0
         self._last_round = around.clock()
         self._stopping = False
+        # Whether it has changed anything since it last looked at what the outputs name.
+        self._changed = False
         self._answers: list[tuple[Call, Outcome]] = []
         # Resources whose create is held back until it can leave at once.
         self._held: OrderedDict[str, None] = OrderedDict()
@@ -152,7 +154,7 @@ class Worker:
         if seq != self._seq:
             self._catch_up(transaction)
         self._leases.renew(transaction, now)
-        view = self.view
+        view, stored = self.view, self.view.stack
         holder_elsewhere = functools.partial(transaction.holder_elsewhere, self._stack)
         arranger = Arranger(
             view, self._around.catalog, self._rules, self._around.new_uid, holder_elsewhere, now
@@ -164,6 +166,8 @@ class Worker:
         if working:
             self._advance_all(arranger, transaction)
         self._looks.clear()
+        if view.stack is not stored:
+            transaction.save_stack(view.stack)
         self._save(transaction, now, concluded=self.ended if working else None)
 
     def _forget(self) -> None:
@@ -198,7 +202,9 @@ class Worker:
         if self._still_mine(call):
             if (seen := usable(outcome, record)) is not None:
                 self._looks[record.uid] = (record.edition, seen)
-            self.view.put(absorb(record, outcome, arranger.orders(record), arranger.now))
+            self._changed |= call.verb is not Verb.LOOK
+            record = absorb(record, outcome, arranger.orders(record), arranger.now)
+            self.view.put(arranger.guard_secrets(record))
             return
         # The record has moved on without this answer, which cannot change it now. But if it went
         # on with another object, or with none, this one must not go unrecorded.
@@ -213,9 +219,13 @@ class Worker:
         while True:
             while (name := view.next_awake()) is not None:
                 self._advance(arranger, name)
-            if not (self._held and self._room() > 0):
+            if self._held and self._room() > 0:
+                view.wake([self._held.popitem(last=False)[0]])
+            elif self._changed and not (view.active or self._held):
+                self._changed = False
+                arranger.look_again_for_outputs()
+            else:
                 break
-            view.wake([self._held.popitem(last=False)[0]])
         locked_out = any(
             new.failure and new.error and new.error.kind is ErrorClass.CREDENTIALS
             for _, new in view.unsaved.values()
@@ -223,7 +233,6 @@ class Worker:
         if locked_out or not (view.active or self._held):
             view.stack = conclude(view, self._around.catalog, arranger.now)
             self.ended = view.stack.run
-            transaction.save_stack(view.stack)
             # Its run is over, so what was decided in this round must not start.
             self._take_back_calls(arranger)
 
@@ -280,6 +289,7 @@ class Worker:
     def _carry_out(
         self, arranger: Arranger, record: Record, decision: Decision, orders: Orders
     ) -> None:
+        decision = replace(decision, record=arranger.guard_secrets(decision.record))
         if decision.call is None:
             self.view.put(decision.record)
         else:

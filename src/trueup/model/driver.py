@@ -155,6 +155,8 @@ class Driver(ABC, Generic[S]):
     # Name and meaning of each attribute. With `open_attributes`, there may be others.
     attributes: ClassVar[Mapping[str, str]] = {}
     open_attributes: ClassVar[bool] = False
+    # Attributes, and checkpoint entries of the same names, to be treated like hidden parameters.
+    secret_attributes: ClassVar[Collection[str]] = ()
     # The attribute that `get_resource` and `Ref` give, where that is not the id.
     reference: ClassVar[str | None] = None
     # Types of one provider are throttled together, and share a scope.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
@@ -10,6 +10,11 @@ from typing import Any
 from trueup.model.driver import Claim
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import TRANSITIONS, Phase
+
+
+def merged(first: Iterable[str], second: Iterable[str]) -> tuple[str, ...]:
+    """Each once, in order. A running script's secrets may be added to, but never reordered."""
+    return tuple(dict.fromkeys((*first, *second)))
 
 
 class Verb(StrEnum):
