@@ -112,6 +112,7 @@ def test_a_function_with_any_arguments_of_the_right_kinds(name, data):
         "a number": st.integers(-2, 300) | st.just(1.5),
         "a boolean": st.booleans(),
         "null": st.none(),
+        "empty": st.sampled_from([None, "", 0, False, [], {}]),
         "a list": st.lists(values, max_size=3),
         "a map": st.dictionaries(words, values, max_size=3),
     }

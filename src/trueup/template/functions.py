@@ -20,6 +20,8 @@ _TEXT = ("text",)
 _LIST = ("a list",)
 _MAP = ("a map",)
 _NULL = ("null",)
+# Null, "", 0, false, [] or {}. Heat takes these for no list, and a path that misses gives "".
+_EMPTY = ("empty",)
 _INDEX = ("a number", "text")
 _SCALAR = ("text", "a number", "a boolean")
 _ANY = (*_SCALAR, *_LIST, *_MAP, *_NULL)
@@ -41,8 +43,8 @@ class Function:
 
     def check(self, place: int, value: Any) -> None:
         name, kinds = list(self.takes.items())[min(place, len(self.takes) - 1)]
-        if kind_of(value) not in kinds:
-            wanted = " or ".join(kind for kind in kinds if kind != "null")
+        if kind_of(value) not in kinds and (value or "empty" not in kinds):
+            wanted = " or ".join(kind for kind in kinds if kind not in ("null", "empty"))
             raise BadValue(f"'{name}' must be {wanted}, not {kind_of(value)}")
 
     def __call__(self, arguments: Sequence[Any]) -> Any:
@@ -51,7 +53,7 @@ class Function:
         return self.run(*arguments)
 
 
-_REPLACE = {"template": _TEXT, "params": _MAP + _NULL}
+_REPLACE = {"template": _TEXT, "params": _MAP}
 _SPLIT = {"delimiter": _TEXT, "text": _TEXT + _NULL}
 _JOIN = {"delimiter": _TEXT, "list": _LIST + _NULL}
 _PAIR = {"value": _ANY, "other": _ANY}
@@ -63,11 +65,11 @@ FUNCTIONS: Mapping[str, Function] = {
     "contains": Function(heat.contains, {"value": _ANY, "list": _LIST + _TEXT}),
     "digest": Function(heat.digest, {"algorithm": _TEXT, "text": _TEXT}),
     "equals": Function(operator.eq, _PAIR),
-    "filter": Function(heat.filter_out, {"values": _LIST + _NULL, "list": _LIST + _NULL}),
+    "filter": Function(heat.filter_out, {"values": _ANY, "list": _LIST + _EMPTY}),
     "get_param": Function(heat.get_param, {"value": _ANY, "path": _ANY}, variadic=True),
     "list_concat": Function(heat.list_concat, {"lists": _LIST}),
     "list_concat_unique": Function(heat.list_concat_unique, {"lists": _LIST}),
-    "list_join": Function(heat.list_join, _JOIN, variadic=True),
+    "list_join": Function(heat.list_join, _JOIN | {"list": _LIST + _EMPTY}, variadic=True),
     "make_url": Function(heat.make_url, {"parts": _MAP}),
     "map_merge": Function(heat.map_merge, {"maps": _LIST}),
     "map_replace": Function(heat.map_replace, {"map": _MAP + _NULL, "changes": _MAP + _NULL}),
@@ -91,7 +93,7 @@ FUNCTIONS: Mapping[str, Function] = {
     ),
     "Fn::Replace": Function(
         lambda params, template: heat.str_replace(template, params),
-        {"params": _MAP + _NULL, "template": _TEXT},
+        {"params": _MAP, "template": _TEXT},
     ),
     "Fn::Select": Function(aws.select, {"index": _INDEX, "list": _LIST}),
     "Fn::Split": Function(heat.str_split, _SPLIT),

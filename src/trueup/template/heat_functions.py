@@ -60,19 +60,19 @@ def str_split(delimiter: str, text: str | None, index: Any = None) -> Any:
     return parts[to_integer(index)]
 
 
-def str_replace(template: str, params: dict[str, Any] | None) -> str:
-    return _replace(template, params or {})[0]
+def str_replace(template: str, params: dict[str, Any]) -> str:
+    return _replace(template, params)[0]
 
 
-def str_replace_strict(template: str, params: dict[str, Any] | None) -> str:
-    result, unused = _replace(template, params or {})
+def str_replace_strict(template: str, params: dict[str, Any]) -> str:
+    result, unused = _replace(template, params)
     if unused:
         raise BadValue(f"the template does not hold {', '.join(['{}'] * len(unused))}", *unused)
     return result
 
 
-def str_replace_vstrict(template: str, params: dict[str, Any] | None) -> str:
-    for key, value in (params or {}).items():
+def str_replace_vstrict(template: str, params: dict[str, Any]) -> str:
+    for key, value in params.items():
         if value in (None, "", [], {}):
             raise BadValue("the value for {} is empty", key)
     return str_replace_strict(template, params)
@@ -194,8 +194,10 @@ def list_concat_unique(lists: list[Any]) -> list[Any]:
     return list(first.values())
 
 
-def filter_out(values: list[Any] | None, items: list[Any] | None) -> list[Any] | None:
-    unwanted = set(map(_hashable, values or ()))
+def filter_out(values: Any, items: list[Any] | None) -> list[Any] | None:
+    if values and items and not isinstance(values, list):
+        raise BadValue(f"'values' must be a list, not {kind_of(values)}")
+    unwanted = set(map(_hashable, values if items and values else ()))
     return items and [item for item in items if _hashable(item) not in unwanted]
 
 
@@ -206,7 +208,9 @@ def _hashable(value: Any) -> Hashable:
 
 
 def contains(value: Any, items: list[Any] | str) -> bool:
-    return (to_text(value) if isinstance(items, str) else value) in items
+    if isinstance(items, str) and not isinstance(value, str):
+        raise BadValue(f"cannot look for {kind_of(value)} in text")
+    return value in items
 
 
 def make_url(parts: dict[str, Any]) -> str:
@@ -229,7 +233,7 @@ def make_url(parts: dict[str, Any]) -> str:
     user, password = quote(text["username"], safe=""), quote(text["password"], safe="")
     if user or password:
         place = f"{user}:{password}@{place}" if password else f"{user}@{place}"
-    pairs = urlencode({key: _inserted(value) for key, value in query.items()}, safe="/")
+    pairs = urlencode(query, safe="/")
     return urlunsplit((text["scheme"], place, quote(text["path"]), pairs, quote(text["fragment"])))
 
 

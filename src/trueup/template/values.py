@@ -122,7 +122,7 @@ def dig(value: Any, path: list[Any], missing: Any) -> Any:
         try:
             if isinstance(value, dict):
                 value = value[to_text(part)]
-            elif isinstance(value, list):
+            elif isinstance(value, list | str):
                 value = value[to_integer(part)]
             else:
                 return missing
