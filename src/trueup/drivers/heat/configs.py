@@ -50,8 +50,6 @@ class Output(_Variable):
 
 
 class SoftwareConfigSpec(Spec):
-    """A script or any other text."""
-
     config: str = Field("", description="The text.")
     group: str = Field(UNGROUPED, description=FOR_AGENT)
     options: dict[str, Any] = Field({}, description=FOR_AGENT)
@@ -60,6 +58,8 @@ class SoftwareConfigSpec(Spec):
 
 
 class SoftwareConfigDriver(ConfigDriver[SoftwareConfigSpec]):
+    """A script or any other text."""
+
     spec_type = SoftwareConfigSpec
 
     def text(self, spec: SoftwareConfigSpec) -> str:
@@ -67,8 +67,6 @@ class SoftwareConfigDriver(ConfigDriver[SoftwareConfigSpec]):
 
 
 class CloudConfigSpec(Spec):
-    """A `#cloud-config` document."""
-
     cloud_config: dict[str, Any] = Field({}, description="Settings for cloud-init.")
 
 
@@ -81,6 +79,8 @@ class _Dumper(yaml.SafeDumper):
 
 
 class CloudConfigDriver(ConfigDriver[CloudConfigSpec]):
+    """A `#cloud-config` document."""
+
     spec_type = CloudConfigSpec
 
     def text(self, spec: CloudConfigSpec) -> str:

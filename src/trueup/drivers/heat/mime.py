@@ -35,13 +35,13 @@ class Part(Item):
 
 
 class MultipartMimeSpec(Spec):
-    """A MIME message, whose parts cloud-init handles in order."""
-
     parts: list[Part] = Field([], description="The parts.")
     group: str = Field(UNGROUPED, description=FOR_AGENT)
 
 
 class MultipartMimeDriver(ConfigDriver[MultipartMimeSpec]):
+    """A MIME message, whose parts cloud-init handles in order."""
+
     spec_type = MultipartMimeSpec
 
     def text(self, spec: MultipartMimeSpec) -> str:

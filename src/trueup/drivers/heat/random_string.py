@@ -45,8 +45,6 @@ else:
 
 
 class RandomStringSpec(Spec):
-    """Random text, such as a password, that stays the same until a property changes."""
-
     length: int = Field(32, ge=1, le=512, description="The number of characters.")
     character_classes: list[CharacterClass] | None = Field(
         None,
@@ -77,9 +75,12 @@ class RandomStringSpec(Spec):
 
 
 class RandomStringDriver(RecordDriver[RandomStringSpec]):
+    """Random text, such as a password, that stays the same until a property changes."""
+
     spec_type = RandomStringSpec
     attributes: ClassVar[Mapping[str, str]] = {"value": "The text."}
     reference = "value"
+    secret_attributes = ("value",)
 
     def make(self, spec: RandomStringSpec) -> Mapping[str, Any]:
         source, shares = random.SystemRandom(), spec.shares()

@@ -64,8 +64,6 @@ _TYPES: Mapping[str, Callable[[Any], Any]] = {
 
 
 class ValueSpec(Spec):
-    """A value that is worked out once and used in many places."""
-
     value: Any = Field(None, description="Any value.")
     type: Literal["string", "number", "boolean", "comma_delimited_list", "json"] | None = Field(
         None, description="A type that the value is checked against and converted to."
@@ -84,6 +82,8 @@ class ValueSpec(Spec):
 
 
 class ValueDriver(RecordDriver[ValueSpec]):
+    """A value that is worked out once and used in many places."""
+
     spec_type = ValueSpec
     attributes: ClassVar[Mapping[str, str]] = {"value": "The value."}
     in_place = ("value", "type")
@@ -101,11 +101,13 @@ class ValueDriver(RecordDriver[ValueSpec]):
 
 
 class NoneSpec(Spec):
+    pass
+
+
+class NoneDriver(RecordDriver[NoneSpec]):
     """Stands in for a resource that is switched off.
 
     In a stack file it may have any properties, which are dropped, and every attribute is null.
     """
 
-
-class NoneDriver(RecordDriver[NoneSpec]):
     spec_type = NoneSpec
