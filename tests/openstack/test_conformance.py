@@ -34,6 +34,14 @@ class Ground:
         return self.private
 
     @functools.cached_property
+    def bare_network(self):
+        return self.create("network")["id"]
+
+    @functools.cached_property
+    def bare_router(self):
+        return self.create("router")["id"]
+
+    @functools.cached_property
     def public(self):
         return self.api("GET", "network", "/networks?name=public")["networks"][0]["id"]
 
@@ -93,7 +101,7 @@ def net(ground):
 
 def subnet(ground):
     return {
-        "properties": {"network": ground.create("network")["id"], "cidr": "10.1.0.0/24"},
+        "properties": {"network": ground.bare_network, "cidr": "10.1.0.0/24"},
         "changed": {
             "dns_nameservers": ["10.1.0.3", "10.1.0.2"],
             "host_routes": [{"destination": "10.9.0.0/16", "nexthop": "10.1.0.9"}],
@@ -131,7 +139,7 @@ def router(ground):
 
 
 def router_interface(ground):
-    router, network = ground.create("router")["id"], ground.create("network")["id"]
+    router, network = ground.bare_router, ground.bare_network
     subnet = ground.create("subnet", network_id=network, ip_version=4, cidr="10.3.0.0/24")["id"]
     path = f"/routers/{router}/remove_router_interface"
     return {
@@ -141,7 +149,7 @@ def router_interface(ground):
 
 
 def router_gateway(ground):
-    router = ground.create("router")["id"]
+    router = ground.bare_router
     body = {"router": {"external_gateway_info": {}}}
     return {
         "properties": {"router_id": router, "network": "public"},
@@ -241,12 +249,12 @@ def server(ground):
     def stop(target):
         ground.api("POST", "compute", f"/servers/{target.id}/action", {"os-stop": None})
 
+    # No resize: the suite rolls each change back, and Nova shrinks no disk after a rebuild.
     usual = {"image": "lab-image-1", "flavor": "m1.tiny", "metadata": {"a": 1}, "tags": ["a"]}
     return {
         "properties": usual | {"networks": [{"port": ground.port()}]},
         "changed": {
             "name": "renamed",
-            "flavor": "m1.small",
             "image": "lab-image-2",
             "metadata": {"b": [2]},
             "tags": ["b"],

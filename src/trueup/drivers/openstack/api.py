@@ -34,6 +34,10 @@ class Api:
     cloud: Cloud
     scope: Scope
 
+    @property
+    def _place(self) -> frozenset[tuple[str, str]]:
+        return frozenset(self.scope.items())
+
     def supports(self, service: Service, version: Version) -> bool:
         return self.cloud.endpoint(self.scope, service).version >= version
 
@@ -123,7 +127,7 @@ class Api:
     def described(self, kind: Kind, ids: Iterable[str]) -> dict[str, Raw]:
         """`by_id` from memory where possible, for attributes that quote another object."""
         wanted = set(ids)
-        known: dict[str, Raw] = self.cloud.memo.table(kind, self.scope["project"])
+        known: dict[str, Raw] = self.cloud.memo.table(kind, self._place)
         known.update(self.by_id(kind, wanted - known.keys()))
         return {id: known[id] for id in wanted if id in known}
 
@@ -159,9 +163,7 @@ class Api:
         return matches[0]
 
     def named(self, kind: Kind, name: str) -> list[Raw]:
-        return self.cloud.memo.get(
-            kind, (self.scope["project"], name), lambda: self._ask(kind, name)
-        )
+        return self.cloud.memo.get(kind, (self._place, name), lambda: self._ask(kind, name))
 
     def _ask(self, kind: Kind, name: str) -> list[Raw]:
         unfiltered = kind in (kinds.FLAVORS, kinds.SERVER_GROUPS, kinds.VOLUME_TYPES)

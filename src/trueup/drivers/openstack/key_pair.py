@@ -46,6 +46,7 @@ class KeyPairDriver(OpenStackDriver[KeyPairSpec]):
         "private_key": "The private key, if it was made here and `save_private_key` is set.",
         **SHOW,
     }
+    secret_attributes = ("private_key",)
 
     def look(self, api: Api, targets: Sequence[Target[KeyPairSpec]]) -> Sequence[Sighting]:
         owners = [_owner(api, target) for target in targets]

@@ -167,6 +167,9 @@ class PortDriver(NeutronDriver[PortSpec]):
         fields = super().changes(api, target, raw)
         secured = fields.get("port_security_enabled", raw.get("port_security_enabled", True))
         groups = [spec.security_groups for spec in (target.spec, *target.earlier)]
+        if fields.get("port_security_enabled"):
+            # It has had no group, and would now let nothing through.
+            groups.append([])
         new_groups: list[str] | None
         if not secured and not target.spec.security_groups:
             new_groups = [] if raw.get("security_groups") else None

@@ -12,6 +12,8 @@ from trueup.drivers.openstack.marker import Marker
 from trueup.model.driver import Target
 from trueup.model.errors import ErrorClass
 
+# The last status on record of a volume that never came to hold anything.
+_UNFILLED = (None, "creating", "downloading", "restoring-backup", "error")
 _ADVICE = "the volume is kept; to delete it with no backup, apply another deletion_policy first"
 
 
@@ -19,10 +21,10 @@ def require_backup(api: Api, target: Target[Any]) -> None:
     """Returns once the volume may be deleted. Raises CONFLICT while the backup is being made."""
     assert target.id is not None
     volume = api.get(kinds.VOLUMES, target.id)
-    never_filled = volume and volume["status"] == "error" == target.attributes.get(
-        "status", "error"
-    )
-    if volume is None or volume["status"] == "deleting" or never_filled:
+    if volume is None or volume["status"] == "deleting":
+        return
+    failed = volume["status"].startswith("error")
+    if failed and target.attributes.get("status") in _UNFILLED:
         return
     backups = [
         backup
@@ -33,16 +35,18 @@ def require_backup(api: Api, target: Target[Any]) -> None:
     ]
     if any(backup["status"] == "available" for backup in backups):
         return
+    if failed:
+        raise refused(f"it cannot be backed up in status {volume['status']}; {_ADVICE}")
     if not backups:
         _start(api, target)
     elif backups[0]["status"] == "error":
         # Cleared away, so that the next run can try again.
-        failed = backups[0]
-        cause = f"its backup failed: {failed.get('fail_reason') or 'Cinder gave no reason'}"
+        backup = backups[0]
+        cause = f"its backup failed: {backup.get('fail_reason') or 'Cinder gave no reason'}"
         try:
-            api.delete(kinds.BACKUPS, failed["id"])
+            api.delete(kinds.BACKUPS, backup["id"])
         except Refusal as error:
-            cause += f" (backup {failed['id']} remains: {error})"
+            cause += f" (backup {backup['id']} remains: {error})"
         raise refused(f"{cause}; {_ADVICE}")
     raise busy("waiting for its backup to be made")
 
