@@ -49,7 +49,8 @@ def listing(api, kind):
     found = api("GET", service, path + query)[key]
     if kind == "key_pairs":
         return [each["keypair"] | {"id": each["keypair"]["name"]} for each in found]
-    return found
+    # Nova lists a server as DELETED for a moment, after it has let go of everything.
+    return [each for each in found if each.get("status") != "DELETED"]
 
 
 def take_census(api, ignored=(), kinds=KINDS):
