@@ -127,7 +127,7 @@ class Arranger:
                 self.view.put(replace(record, verified=0))
 
     def guard_secrets(self, record: Record) -> Record:
-        """Secrets that a provider hands out join the stack's, before anything stores or uses them."""
+        """Secrets that a provider hands out join the stack's, before they are stored or used."""
         names = self.catalog.driver(record.type).secret_attributes
         values = [
             each.get(name) for name in names for each in (record.attributes, record.checkpoint)
