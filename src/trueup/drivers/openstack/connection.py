@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,11 +32,14 @@ class Service:
     newest: Version = (0, 0)
     # For one without: the version in its paths, which spares asking for it.
     path: str = ""
+    # How many changes may be in flight. More would only queue in the service, past the timeout.
+    writers: int = 16
 
 
 NOVA = Service("Nova", "compute", "compute", (2, 67))
 CINDER = Service("Cinder", "block-storage", "volume", (3, 50))
-NEUTRON = Service("Neutron", "network", path="v2.0")
+# Ports that are made at once on one subnet collide over addresses, and Neutron starts them over.
+NEUTRON = Service("Neutron", "network", path="v2.0", writers=4)
 GLANCE = Service("Glance", "image", path="v2")
 
 
@@ -62,6 +65,7 @@ class Cloud:
         self._lock = threading.RLock()
         self._login: _Login | None = None
         self._endpoints: dict[Service, Endpoint] = {}
+        self._turns = {each: threading.Semaphore(each.writers) for each in (NOVA, CINDER, NEUTRON)}
         self.memo = Memo()
 
     def scope(self) -> Scope:
@@ -101,7 +105,8 @@ class Cloud:
             # Renewed apart from the request, so that a failure here leaves nothing in doubt.
             session.get_token()
         mutating = method != "GET"
-        with self._translated(mutating=mutating):
+        turn = self._turns[service] if mutating else nullcontext()
+        with turn, self._translated(mutating=mutating):
             reply = session.request(
                 f"{endpoint.url}/{path}",
                 method,
