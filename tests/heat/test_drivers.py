@@ -32,18 +32,11 @@ def test_random_strings(properties, pattern):
 
 
 @pytest.mark.parametrize(
-    ("kind", "value", "expected"),
-    [
-        (None, {"a": [1]}, {"a": [1]}),
-        ("string", 1, "1"),
-        ("number", "1.5", 1.5),
-        ("boolean", "TRUE", True),
-        ("comma_delimited_list", "a,b", ["a", "b"]),
-        ("json", '{"a": 1}', {"a": 1}),
-    ],
+    ("kind", "value"),
+    [(None, 1.5), ("string", 1), ("number", "1.5"), ("boolean", "TRUE"), ("json", {"a": [1]})],
 )
-def test_values(kind, value, expected):
-    assert made("Value", type=kind, value=value) == expected
+def test_a_value_is_checked_but_not_converted(kind, value):
+    assert made("Value", type=kind, value=value) == value
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from tests.template.fakes import Files, value_of
 from trueup import InputError
 
 FAILS = "it fails"
+# Only Heat's `repeat` fails on items that are not text, and on a map without permutations.
+NEEDLESS = ("replace() argument 2 must be str", '"repeat" must be lists')
 
 
 def ours(files, case):
@@ -26,6 +28,8 @@ def test_functions(heat, openstack, tmp_path, whole):
             outputs = stack.create().outputs()
         for case in cases:
             value = outputs[case.name]
+            if isinstance(value, HeatError) and any(text in str(value) for text in NEEDLESS):
+                continue
             # As text, since Python holds 1, 1.0 and true to be equal.
             theirs = FAILS if isinstance(value, HeatError) else json.dumps(value, sort_keys=True)
             if theirs != FAILS:

@@ -11,10 +11,9 @@ from tests.heat.likeness import Likeness, revealed_outputs
 from tests.heat.real_heat import HeatStack
 from tests.support.openstack.project import Project
 
-SAMPLE = (
-    Path(__file__).with_name("templates") / "composition.yaml",
-    ROOT / "lab" / "templates" / "small.yaml",
-)
+HERE = Path(__file__).with_name("templates")
+SAMPLE = (HERE / "composition.yaml", ROOT / "lab" / "templates" / "small.yaml")
+OWN = (*SAMPLE, HERE / "own-ports.yaml", ROOT / "examples" / "openstack-web.yaml")
 FROM_CORPUS = (
     "example-cloud-init.yaml",
     "hello_world.yaml",
@@ -23,7 +22,7 @@ FROM_CORPUS = (
     "vm_with_cinder.yaml",
 )
 CASES = [
-    *(pytest.param(path, id=path.name) for path in (*SAMPLE, ROOT / "examples/openstack-web.yaml")),
+    *(pytest.param(path, id=path.name) for path in OWN),
     *(pytest.param(templates().get(name), id=name, marks=needs_corpus) for name in FROM_CORPUS),
 ]
 

@@ -175,8 +175,7 @@ def map_replace(source: dict[str, Any] | None, changes: dict[str, Any] | None) -
         new = old if keys.get(old) is None else to_text(keys[old])
         if new != old and (new in source or new in result):
             raise BadValue("the new key {} collides with another key", new)
-        scalar = isinstance(value, str | int | float)
-        result[new] = values.get(to_text(value), value) if scalar else value
+        result[new] = values.get(value, value) if isinstance(value, str) else value
     return result
 
 

@@ -3,7 +3,7 @@ description: Nested templates, groups and the types with no object, seen through
 
 resources:
   number: {type: OS::Heat::Value, properties: {type: number, value: '7'}}
-  words: {type: OS::Heat::Value, properties: {type: json, value: [x, y]}}
+  words: {type: OS::Heat::Value, properties: {type: comma_delimited_list, value: [x, y]}}
   flag: {type: OS::Heat::Value, properties: {type: boolean, value: 'True'}}
   nothing: {type: OS::Heat::None, properties: {any: thing}}
   random:

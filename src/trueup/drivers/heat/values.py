@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -14,71 +12,33 @@ from trueup.drivers.heat.base import RecordDriver
 from trueup.model.driver import Scope, Sighting, Spec, Target
 
 
-def _string(value: Any) -> str:
-    if not isinstance(value, str | int | None):
-        raise ValueError
-    return "" if value is None else str(value)
+def _is_number(value: Any) -> bool:
+    try:
+        return math.isfinite(float(value))
+    except (TypeError, ValueError, OverflowError):
+        return False
 
 
-def _number(value: Any) -> int | float:
-    if isinstance(value, str):
-        with suppress(ValueError):
-            return int(value)
-        value = float(value)
-    if value is None:
-        return 0
-    if not isinstance(value, int | float) or not abs(value) < math.inf:
-        raise ValueError
-    return value
-
-
-def _boolean(value: Any) -> bool:
-    if value is not None and str(value).lower() not in ("true", "false"):
-        raise ValueError
-    return str(value).lower() == "true"
-
-
-def _list(value: Any) -> list[Any]:
-    if isinstance(value, str):
-        return value.split(",") if value else []
-    if not isinstance(value, list | None):
-        raise ValueError
-    return value or []
-
-
-def _json(value: Any) -> dict[str, Any] | list[Any]:
-    if isinstance(value, str):
-        value = json.loads(value or "{}")
-    if not isinstance(value, dict | list | None):
-        raise ValueError
-    return {} if value is None else value
-
-
-_TYPES: Mapping[str, Callable[[Any], Any]] = {
-    "string": _string,
-    "number": _number,
-    "boolean": _boolean,
-    "comma_delimited_list": _list,
-    "json": _json,
+_FITS: Mapping[str, Callable[[Any], bool]] = {
+    "string": lambda value: isinstance(value, str | int),
+    "number": _is_number,
+    "boolean": lambda value: str(value).lower() in ("true", "false"),
+    "comma_delimited_list": lambda value: isinstance(value, list | str),
+    "json": lambda value: isinstance(value, dict | list),
 }
 
 
 class ValueSpec(Spec):
     value: Any = Field(None, description="Any value.")
     type: Literal["string", "number", "boolean", "comma_delimited_list", "json"] | None = Field(
-        None, description="A type that the value is checked against and converted to."
+        None, description="A type to check the value against. As in Heat, it is not converted."
     )
 
     @model_validator(mode="after")
     def _is_of_its_type(self) -> Self:
-        try:
-            self.converted()
-        except ValueError:
-            raise ValueError(f"the value should be of type {self.type}") from None
+        if self.type and self.value is not None and not _FITS[self.type](self.value):
+            raise ValueError(f"the value should be of type {self.type}")
         return self
-
-    def converted(self) -> Any:
-        return _TYPES[self.type](self.value) if self.type else self.value
 
 
 class ValueDriver(RecordDriver[ValueSpec]):
@@ -87,7 +47,7 @@ class ValueDriver(RecordDriver[ValueSpec]):
     spec_type = ValueSpec
     attributes: ClassVar[Mapping[str, str]] = {"value": "The value."}
     in_place = ("value", "type")
-    affects: ClassVar[Mapping[str, Collection[str]]] = {"value": ("value",), "type": ("value",)}
+    affects: ClassVar[Mapping[str, Collection[str]]] = {"value": ("value",)}
 
     def observe(self, targets: Sequence[Target[ValueSpec]]) -> Sequence[Sighting]:
         # Only a look can bring a new attribute to a record that is updated in place.
@@ -97,7 +57,7 @@ class ValueDriver(RecordDriver[ValueSpec]):
         ]
 
     def foresee(self, spec: ValueSpec, scope: Scope) -> Mapping[str, Any]:
-        return {"value": spec.converted()}
+        return {"value": spec.value}
 
 
 class NoneSpec(Spec):
