@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.support.proxy import MUTATING
+from tests.openstack.stack import TIMEOUT
+from tests.support.proxy import MUTATING, PATIENCE
 from tests.support.sweep import Command
 
 
@@ -60,7 +61,7 @@ def chosen(config, points, fault, sample):
 
 def await_exit(command):
     """For as long as its own --timeout lets it run."""
-    for _ in range(3):
+    for _ in range(TIMEOUT // PATIENCE):
         with contextlib.suppress(subprocess.TimeoutExpired):
             return command.wait()
     return command.wait()

@@ -7,7 +7,7 @@ import trueup
 # Long enough for a request that the proxy has delivered to show in a listing.
 SETTLE = "2s"
 # A bound on a run that is stuck, generous since the lab may be short of processors.
-TIMEOUT = 170
+TIMEOUT = 600
 
 
 class Stack:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.openstack.kills import await_exit
-from tests.openstack.stack import Stack, floating_ip, port, ref, resource, server, succeeds
+from tests.openstack.stack import Stack, ref, resource, server, succeeds
 from tests.support.openstack.client import eventually
 from tests.support.sweep import Command
 
@@ -40,20 +40,21 @@ def test_servers_that_do_not_fit_leave_no_ports_behind(openstack, stack):
 
 def test_a_failed_association_does_not_allocate_another_address(openstack, network, stack):
     """github.com/kubernetes-sigs/cluster-api-provider-openstack/issues/1632"""
-    stack.write(port=port(), address=floating_ip("port") | {"timeout": "10s"})
+    port = openstack.api.create("network", "port", network_id=network["id"])["id"]
+    stack.write(address=resource("Neutron::FloatingIP", floating_network="public", port_id=port))
     allocated = set()
     for _ in range(2):
         assert "not reachable" in stack.apply().verdict
         allocated |= openstack.census("floating_ips").ids()
     # Where one request both allocates and associates, a refusal leaves no address at all.
-    (address,) = (each for each in stack.status().resources if each.name == "address")
+    (address,) = stack.status().resources
     assert allocated == {address.id} - {None}
     assert "not reachable" in address.error
 
     openstack.route(network)
     succeeds(stack.apply())
     census = openstack.census()
-    assert [each["port_id"] for each in census.floating_ips] == [census.ports[0]["id"]]
+    assert [each["port_id"] for each in census.floating_ips] == [port]
     assert allocated <= census.ids()
 
 
