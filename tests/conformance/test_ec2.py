@@ -4,8 +4,9 @@ import functools
 
 import pytest
 
-from tests.conformance import test_local
+from tests.conformance import test_local, test_records
 from tests.conformance.ec2_cases import CASES, Ground
+from tests.openstack.test_conformance import CASES as OPENSTACK_CASES
 from tests.support.proxy import MUTATING
 from trueup.drivers.catalog import BUILT_IN
 from trueup.testing import check_driver
@@ -20,7 +21,7 @@ def service_models():
 
 
 def test_every_built_in_type_has_a_case():
-    assert {*CASES, *test_local.CASES} == set(BUILT_IN)
+    assert {*CASES, *test_local.CASES, *test_records.CASES, *OPENSTACK_CASES} == set(BUILT_IN)
 
 
 @pytest.mark.parametrize("name", CASES)

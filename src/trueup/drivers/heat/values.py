@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from trueup.drivers.heat.base import RecordDriver
-from trueup.model.driver import Scope, Sighting, Spec, Target
+from trueup.model.driver import Found, Scope, Sighting, Spec, Target
 
 
 def _is_number(value: Any) -> bool:
@@ -52,7 +52,9 @@ class ValueDriver(RecordDriver[ValueSpec]):
     def observe(self, targets: Sequence[Target[ValueSpec]]) -> Sequence[Sighting]:
         # Only a look can bring a new attribute to a record that is updated in place.
         return [
-            None if each.id is None or each.deleting or each.external else [self.create(each)]
+            None
+            if each.id is None or each.deleting or each.external
+            else [Found(each.id, self.make(each.spec))]
             for each in targets
         ]
 
