@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from trueup.model.care import Care
+from trueup.model.groups import Member, Policy
+
 # JSON in which some parts are calls, left for the moment when other resources are known.
 # Only `trueup.template` looks inside.
 Expression = Any
@@ -33,6 +36,22 @@ class Resource:
     external_id: str | None = None
     # Where new objects are made; filled in when the stack is planned.
     scope: Mapping[str, str] = field(default_factory=dict)
+    care: Care = field(default_factory=Care)
+    member: Member | None = None
+    # Set on a group's own resource, and on no other.
+    policy: Policy | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    """What a `Trueup::Group` makes its members from, so that it can be resized without its file."""
+
+    # As the file says. The group's roster may differ, after `scale`.
+    size: int
+    # One member's resources in dependency order, and its entry in the group's `members`. Only
+    # `trueup.template` knows how they leave the index open.
+    resources: tuple[Resource, ...]
+    entry: Expression
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +63,8 @@ class Definition:
     outputs: Mapping[str, Expression] = field(default_factory=dict)
     # The text of every hidden parameter, to be masked wherever it turns up.
     secrets: tuple[str, ...] = ()
+    # By the group's name. Its present members are among `resources`.
+    patterns: Mapping[str, Pattern] = field(default_factory=dict)
 
 
 class NotYetKnown(Exception):

@@ -77,6 +77,8 @@ class Target(Generic[S]):
     # Rises with each new call for this uid, and is the same when a call is repeated to re-attach.
     # None in a plan, which must not disturb a call in progress.
     attempt: int | None = None
+    # Its place in its group, if it is a member or part of one.
+    index: int | None = None
     timeout: float = 600.0
     secrets: tuple[str, ...] = ()
     # Its own folder and log file under the state folder. Neither they nor their parents need exist.

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from trueup.model.care import Care, Illness
 from trueup.model.driver import Claim
 from trueup.model.errors import ErrorClass
+from trueup.model.groups import Member
 from trueup.model.phases import TRANSITIONS, Phase
 
 
@@ -22,6 +24,14 @@ class Verb(StrEnum):
     CREATE = "create"
     STEP = "step"
     DELETE = "delete"
+    # The commands of its `Care`: the health check, and `repair` or `drain`.
+    PROBE = "health"
+    HOOK = "hook"
+
+    @property
+    def reads(self) -> bool:
+        """It changes nothing, so it can be dropped or repeated at any time."""
+        return self in (Verb.LOOK, Verb.PROBE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +110,8 @@ class Record:
     protect: bool = False
     retain_on_delete: bool = False
     retain_on_replace: bool = False
+    care: Care = field(default_factory=Care)
+    member: Member | None = None
     # It names an object that is somebody else's: only ever looked at.
     external: bool = False
     # Rises when its spec or goal changes, so that answers to older questions can be told apart.
@@ -123,6 +135,11 @@ class Record:
     evicted: bool = False
     # The operator asked for a new one.
     unwanted: bool = False
+    # A member's head: its turn to change has come, and it is out of service for that.
+    rolling: bool = False
+    cordoned: bool = False
+    # It, or the one it stands in for, was given up on unasked, and holds a place in the budget.
+    healing: bool = False
 
     # What is known of the object.
     id: str | None = None
@@ -144,6 +161,14 @@ class Record:
     # Its deletion has begun, and whether the provider has accepted it.
     dying: bool = False
     deleted: bool = False
+    illness: Illness | None = None
+    # While `min_ready` goes by: since when it has been in order.
+    steady_since: float | None = None
+    # When its drain is given up on, and whether the drain is over.
+    drain_until: float | None = None
+    drained: bool = False
+    # The latest drift since an operator's last run, whether or not it has been mended.
+    drift: Fault | None = None
 
     # The lease, held while a call is in flight.
     intent: Intent | None = None
@@ -155,6 +180,8 @@ class Record:
     round: int = 0
     verified: int = 0
     budget: Budget = Budget()
+    # How often a daemon has taken it, or those before it, up again since one was last ready.
+    relapses: int = 0
     due: float | None = None
     waiting_for: str | None = None
     since: float = 0.0

@@ -73,6 +73,10 @@ class Stack:
     output_expressions: Mapping[str, Expression] = field(default_factory=dict)
     outputs: Mapping[str, Any] = field(default_factory=dict)
     hidden_outputs: tuple[str, ...] = ()
+    # Daemons leave it alone.
+    paused: bool = False
+    # When the past hour's health replacements began, by group; "" for resources in none.
+    heals: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
     @property
     def open_run(self) -> Run | None:
@@ -99,3 +103,5 @@ class Lease:
     # Enough to tell, on the same machine, that the process has died.
     process: str
     expires: float
+    # It belongs to a command that somebody ran, whose environment a daemon may lack.
+    foreground: bool = True

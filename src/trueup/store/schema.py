@@ -110,5 +110,6 @@ leases = Table(
     Column("stack", Text, nullable=False),
     Column("process", Text, nullable=False),
     Column("expires", Double, nullable=False),
+    Column("foreground", Boolean, nullable=False),
     Index("leases_by_stack", "stack"),
 )

@@ -35,14 +35,14 @@ class Transaction:
     """Changes to a stack follow `lock`, which makes them take turns with every other writer's."""
 
     def __init__(self, connection: sa.Connection, codec: Codec) -> None:
-        self._connection = connection
+        self.connection = connection
         self._codec = codec
         self._locked: dict[str, int] = {}
         self._stamps: dict[str, int] = {}
         self._key_checked = False
 
     def meta(self, key: str) -> str | None:
-        value: str | None = self._connection.scalar(
+        value: str | None = self.connection.scalar(
             sa.select(t.meta.c.value).where(t.meta.c.key == key)
         )
         return value
@@ -52,19 +52,19 @@ class Transaction:
 
     def seq(self, stack: str) -> int:
         """The number of the last transaction that changed the stack; 0 for no such stack."""
-        return self._stamps.get(stack) or self._connection.scalar(_SEQ, {"stack": stack}) or 0
+        return self._stamps.get(stack) or self.connection.scalar(_SEQ, {"stack": stack}) or 0
 
     def lock(self, stack: str, *, create: bool = False) -> int:
         """Returns `seq`."""
         if create:
             body = self._encode(Stack(name=stack), secret=False)
-            insert = _insert(self._connection.dialect.name, t.stacks).on_conflict_do_nothing()
-            self._connection.execute(insert, {"name": stack, "seq": 1, "body": body})
-        self._locked[stack] = self._connection.scalar(_LOCKED_SEQ, {"stack": stack}) or 0
+            insert = _insert(self.connection.dialect.name, t.stacks).on_conflict_do_nothing()
+            self.connection.execute(insert, {"name": stack, "seq": 1, "body": body})
+        self._locked[stack] = self.connection.scalar(_LOCKED_SEQ, {"stack": stack}) or 0
         return self._locked[stack]
 
     def stack_names(self) -> list[str]:
-        return sorted(self._connection.scalars(sa.select(t.stacks.c.name)))
+        return sorted(self.connection.scalars(sa.select(t.stacks.c.name)))
 
     def stack(self, name: str) -> Stack | None:
         return self._one(Stack, sa.select(t.stacks.c.body).where(t.stacks.c.name == name))
@@ -91,7 +91,7 @@ class Transaction:
 
     def wanted(self, stack: str, since: int = 0) -> dict[str, Resource | None]:
         """What changed after transaction `since`. None stands for a removed resource."""
-        rows = self._connection.execute(
+        rows = self.connection.execute(
             sa.select(t.resources.c.name, t.resources.c.body)
             .where(t.resources.c.stack == stack, t.resources.c.seq > since)
             .order_by(t.resources.c.name)
@@ -127,7 +127,7 @@ class Transaction:
 
     def phase_counts(self, stack: str) -> dict[str, int]:
         table = t.incarnations.c
-        rows = self._connection.execute(
+        rows = self.connection.execute(
             sa.select(table.phase, sa.func.count())
             .where(table.stack == stack, table.phase != Phase.GONE.value)
             .group_by(table.phase)
@@ -139,7 +139,7 @@ class Transaction:
         )
         wanted = t.resources.c
         counts[Phase.PENDING.value] += (
-            self._connection.scalar(
+            self.connection.scalar(
                 sa.select(sa.func.count()).where(
                     wanted.stack == stack, wanted.body.is_not(None), wanted.name.not_in(recorded)
                 )
@@ -167,7 +167,7 @@ class Transaction:
     def save_claims(self, records: Collection[Record]) -> None:
         """Make the claim rows of these records say what they hold."""
         if records:
-            self._connection.execute(_DROP_CLAIMS, [{"uid": record.uid} for record in records])
+            self.connection.execute(_DROP_CLAIMS, [{"uid": record.uid} for record in records])
         rows = [
             {
                 "digest": _digest(claim.key),
@@ -178,16 +178,16 @@ class Transaction:
             for claim in record.holds
         ]
         if rows:
-            self._connection.execute(sa.insert(t.claims), rows)
+            self.connection.execute(sa.insert(t.claims), rows)
 
     def holder_elsewhere(self, stack: str, key: str) -> str | None:
         """`STACK/RESOURCE`, if another stack holds the claim."""
         if stack in self._locked:
             # Stacks lock separately, so those that are about to take a claim queue on one row.
-            self._connection.execute(
+            self.connection.execute(
                 sa.select(t.meta).where(t.meta.c.key == "id").with_for_update()
             )
-        row = self._connection.execute(
+        row = self.connection.execute(
             sa.select(t.incarnations.c.stack, t.incarnations.c.name)
             .join(t.claims, t.claims.c.holder == t.incarnations.c.uid)
             .where(t.claims.c.digest == _digest(key), t.incarnations.c.stack != stack)
@@ -201,15 +201,15 @@ class Transaction:
         old = sa.and_(
             table.stack == stack, table.phase == Phase.GONE.value, table.since < now - kept
         )
-        uids = list(self._connection.scalars(sa.select(table.uid).where(old)))
-        self._connection.execute(sa.delete(t.incarnations).where(old))
+        uids = list(self.connection.scalars(sa.select(table.uid).where(old)))
+        self.connection.execute(sa.delete(t.incarnations).where(old))
         expired = sa.and_(t.leases.c.stack == stack, t.leases.c.expires < now - 86400)
-        self._connection.execute(sa.delete(t.leases).where(expired))
+        self.connection.execute(sa.delete(t.leases).where(expired))
         return uids
 
     def events(self, stack: str, after: int = 0, last: int | None = None) -> list[Event]:
         table = t.events.c
-        rows = self._connection.execute(
+        rows = self.connection.execute(
             sa.select(table.at, table.run, table.resource, table.level, table.text, table.id)
             .where(table.stack == stack, table.id > after)
             .order_by(table.id.desc())
@@ -222,10 +222,10 @@ class Transaction:
         rows = [{"stack": stack} | {name: getattr(e, name) for name in columns} for e in events]
         if rows:
             self._stamp(stack)
-            self._connection.execute(sa.insert(t.events), rows)
+            self.connection.execute(sa.insert(t.events), rows)
 
     def leases(self, stack: str) -> list[Lease]:
-        return [Lease(*row) for row in self._connection.execute(_LEASES, {"stack": stack})]
+        return [Lease(*row) for row in self.connection.execute(_LEASES, {"stack": stack})]
 
     def save_lease(self, lease: Lease) -> None:
         self._upsert(t.leases, [{c.name: getattr(lease, c.name) for c in t.leases.columns}])
@@ -233,7 +233,7 @@ class Transaction:
     def _stamp(self, stack: str) -> int:
         if stack not in self._stamps:
             self._stamps[stack] = self._locked[stack] + 1
-            self._connection.execute(_SET_SEQ, {"stack": stack, "seq": self._stamps[stack]})
+            self.connection.execute(_SET_SEQ, {"stack": stack, "seq": self._stamps[stack]})
         return self._stamps[stack]
 
     def _encode(self, value: object, *, secret: bool) -> str:
@@ -252,7 +252,7 @@ class Transaction:
             raise StoreError(f"cannot store a {type(value).__name__.lower()}: {error}") from None
 
     def _records(self, query: sa.Select[Any]) -> list[Record]:
-        records = [self._codec.decode(Record, body) for body in self._connection.scalars(query)]
+        records = [self._codec.decode(Record, body) for body in self.connection.scalars(query)]
         return sorted(records, key=lambda record: (record.born, record.uid))
 
     def _numbered(self, kind: type[T], table: sa.Table, stack: str, number: int) -> T | None:
@@ -260,12 +260,12 @@ class Transaction:
         return self._one(kind, query)
 
     def _one(self, kind: type[T], query: sa.Select[Any]) -> T | None:
-        body = self._connection.scalar(query)
+        body = self.connection.scalar(query)
         return None if body is None else self._codec.decode(kind, body)
 
     def _upsert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
-            self._connection.execute(_upsert(self._connection.dialect.name, table), rows)
+            self.connection.execute(_upsert(self.connection.dialect.name, table), rows)
 
 
 def _insert(dialect: str, table: sa.Table) -> Any:

@@ -58,5 +58,6 @@ def upgrade() -> None:
         _text("stack"),
         _text("process"),
         sa.Column("expires", sa.Double, nullable=False),
+        sa.Column("foreground", sa.Boolean, nullable=False),
     )
     op.create_index("leases_by_stack", "leases", ["stack"])

@@ -1,0 +1,52 @@
+"""How a resource is looked after: its health check, and what runs before it is deleted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Health:
+    """`run` exits 0 while the resource is healthy. Times are seconds."""
+
+    run: str
+    every: float = 30.0
+    # How long it may fail before `repair` runs or, after that, the resource is replaced.
+    grace: float = 120.0
+    # For one run of the check. `repair` gets the resource's own timeout.
+    timeout: float = 30.0
+    repair: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Drain:
+    """`run` is tried until it exits 0 or `timeout` has passed; the delete follows either way."""
+
+    run: str
+    timeout: float = 300.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Care:
+    health: Health | None = None
+    drain: Drain | None = None
+    # How long a new or changed one must stay in order before it is ready.
+    min_ready: float = 0.0
+    # Where the commands run, whatever the resource's type; filled in when the stack is planned.
+    place: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def scripted(self) -> bool:
+        return self.health is not None or self.drain is not None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Illness:
+    """A ready resource whose health check fails."""
+
+    cause: str
+    # When the grace began, and the latest failure. The grace needs an unbroken row of failures.
+    since: float
+    last: float
+    repaired: bool = False
