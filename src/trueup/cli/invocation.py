@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,9 @@ class Exit(IntEnum):
     TIMED_OUT = 3
     CHANGES = 4
     STOPPED = INTERRUPTED
+
+
+Command = Callable[..., Exit | None]
 
 
 class Invocation:

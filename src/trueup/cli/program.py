@@ -6,13 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from trueup.cli import changing, options, reading, records
-from trueup.cli.invocation import Exit, Invocation
+from trueup.cli import changing, daemon, options, orphans, reading, records, scaling
+from trueup.cli.invocation import Command, Exit, Invocation
 from trueup.cli.signals import Interrupted, OutOfTime
 from trueup.cli.text import Styled, one_line
 from trueup.model.errors import InputError, TrueupError
-
-Command = Callable[..., Exit | None]
 
 _STORE_OPTIONS = {"state": options.State, "key_file": options.KeyFile, "settle": options.Settle}
 _COMMANDS: dict[str, Command] = {
@@ -32,6 +30,9 @@ _COMMANDS: dict[str, Command] = {
     "forget": records.forget,
     "cancel": records.cancel,
     "import": records.import_object,
+    **scaling.COMMANDS,
+    **orphans.COMMANDS,
+    **daemon.COMMANDS,
 }
 _STATE_COMMANDS: dict[str, Command] = {"backup": records.backup, "restore": records.restore}
 _EXIT_CODES = (
