@@ -14,10 +14,10 @@ from tests.support.openstack.project import Project
 HERE = Path(__file__).with_name("templates")
 SAMPLE = (HERE / "composition.yaml", ROOT / "lab" / "templates" / "small.yaml")
 OWN = (*SAMPLE, HERE / "own-ports.yaml", ROOT / "examples" / "openstack-web.yaml")
+# Heat 19 cannot boot a server that has no `networks`, which rules out most of the others.
 FROM_CORPUS = (
-    "example-cloud-init.yaml",
-    "hello_world.yaml",
-    "server_with_volumes.yaml",
+    "external_resource.yaml",
+    "servers_in_existing_neutron_net.yaml",
     "servers_in_new_neutron_net.yaml",
     "vm_with_cinder.yaml",
 )

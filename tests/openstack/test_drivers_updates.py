@@ -7,6 +7,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 
 from tests.openstack.stack import SETTLE, Stack, addresses_of, port, ref, resource, server, succeeds
+from trueup.app import status
+from trueup.app.settings import Settings, surroundings
 
 REBUILD = "POST /servers/{id}/action rebuild"
 
@@ -221,12 +223,18 @@ def test_a_private_key_lost_with_an_answer_is_made_again(openstack, stack):
     openstack.proxy.drop_reply("POST /os-keypairs")
     key = resource("Nova::KeyPair", name="key", save_private_key=True)
 
-    outputs = apply(stack, {"private": ["key", "private_key"]}, key=key)
+    def revealed():
+        shown = apply(stack, {"private": ["key", "private_key"]}, key=key)
+        assert "PRIVATE KEY" not in shown["private"]
+        with surroundings(Settings(stack.state)) as around:
+            return status.outputs(around, stack.name, reveal=True)
+
+    outputs = revealed()
 
     private = serialization.load_pem_private_key(outputs["private"].encode(), None)
     registered = only(openstack, "key_pairs")["public_key"].encode()
     assert private.public_key() == serialization.load_ssh_public_key(registered)
-    assert apply(stack, {"private": ["key", "private_key"]}, key=key) == outputs
+    assert revealed() == outputs
 
 
 def test_somebody_else_s_key_of_the_same_name_is_left_alone(openstack, stack):
