@@ -19,6 +19,7 @@ from trueup.model.records import Record, merged
 from trueup.model.runs import Event
 from trueup.model.specs import BadSpec
 from trueup.store import Transaction
+from trueup.store.traces import note_forgotten
 
 
 def forget(around: Surroundings, stack: str, name: str) -> list[Record]:
@@ -29,6 +30,7 @@ def forget(around: Surroundings, stack: str, name: str) -> list[Record]:
         forgotten = [r for r in transaction.records_of(stack, name) if r.live or r.tombstone]
         dropped = [_dropped(record, now) for record in forgotten]
         _commit(transaction, stack, name, dropped, "forgotten; nothing was deleted", now)
+        note_forgotten(transaction.connection, stack, forgotten)
     return [record for record in forgotten if record.live]
 
 

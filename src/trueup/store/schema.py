@@ -113,3 +113,38 @@ leases = Table(
     Column("foreground", Boolean, nullable=False),
     Index("leases_by_stack", "stack"),
 )
+
+# Every place in which an object of a type was made: where to look for orphans.
+scopes = Table(
+    "scopes",
+    metadata,
+    Column("type", Text, primary_key=True),
+    Column("scope", Text, primary_key=True),
+    Column("since", Double, nullable=False),
+)
+
+# How each incarnation ended. Never pruned: a kept object, or a clone, bears its marker for ever.
+endings = Table(
+    "endings",
+    metadata,
+    Column("uid", Text, primary_key=True),
+    Column("marker", Text, nullable=False),
+    Column("digest", Text),
+    Column("address", Text, nullable=False),
+    Column("fate", Text, nullable=False),
+    Column("born", Double, nullable=False),
+    Index("endings_by_marker", "marker"),
+    Index("endings_by_digest", "digest"),
+)
+
+# When a sweep first saw each object that has the store's marker and no record. `place` is a type
+# and a scope.
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("place", Text, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("first", Double, nullable=False),
+    Column("count", Integer, nullable=False),
+    Column("accepted", Boolean, nullable=False),
+)

@@ -17,6 +17,7 @@ from trueup.model.records import Record
 from trueup.model.runs import Event, Lease, Revision, Run, Stack
 from trueup.store import schema as t
 from trueup.store.codec import Codec
+from trueup.store.traces import leave_traces
 
 T = TypeVar("T")
 # A worker that has been away for less than this can still learn what went while it was.
@@ -163,6 +164,7 @@ class Transaction:
             for record in records
         ]
         self._upsert(t.incarnations, rows)
+        leave_traces(self.connection, stack, records)
 
     def save_claims(self, records: Collection[Record]) -> None:
         """Make the claim rows of these records say what they hold."""

@@ -61,3 +61,25 @@ def upgrade() -> None:
         sa.Column("foreground", sa.Boolean, nullable=False),
     )
     op.create_index("leases_by_stack", "leases", ["stack"])
+    op.create_table(
+        "scopes", _key("type"), _key("scope"), sa.Column("since", sa.Double, nullable=False)
+    )
+    op.create_table(
+        "endings",
+        _key("uid"),
+        _text("marker"),
+        sa.Column("digest", sa.Text),
+        _text("address"),
+        _text("fate"),
+        sa.Column("born", sa.Double, nullable=False),
+    )
+    op.create_index("endings_by_marker", "endings", ["marker"])
+    op.create_index("endings_by_digest", "endings", ["digest"])
+    op.create_table(
+        "sightings",
+        _key("place"),
+        _key("digest"),
+        sa.Column("first", sa.Double, nullable=False),
+        sa.Column("count", sa.Integer, nullable=False),
+        sa.Column("accepted", sa.Boolean, nullable=False),
+    )
