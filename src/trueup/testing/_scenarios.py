@@ -48,7 +48,7 @@ def run_scenarios(bench: Bench, sample: Sample) -> None:
 
     first = _make(bench, spec)
     with bench.rule("create"):
-        blind = first.look() is None
+        blind = first.but(id=None, attributes={}, doubted=True).look() is None
     if blind:
         _blind_life(first, changed)
         return
@@ -110,7 +110,7 @@ def _check_attributes(thing: Thing) -> None:
 
 
 def _blind_life(thing: Thing, changed: Spec | None) -> None:
-    """With no way to look, only the driver's word can be checked."""
+    """With no way to look for a marker, only the driver's word can be checked."""
     bench = thing.bench
     with bench.rule("traits"):
         require(
@@ -124,6 +124,8 @@ def _blind_life(thing: Thing, changed: Spec | None) -> None:
         with bench.rule("lost step"):
             thing.want(changed)
             thing.converge(lossy=True)
+        with bench.rule("attributes"):
+            _check_attributes(thing)
     _delete_twice(thing)
 
 
