@@ -18,6 +18,7 @@ from pydantic_core import to_jsonable_python
 from trueup.drivers.catalog import BUILT_IN, DriverCatalog
 from trueup.model.driver import Driver
 from trueup.model.durations import format_duration
+from trueup.model.groups import SUMMARY_TYPES
 from trueup.model.phases import TRANSITIONS, Phase
 from trueup.model.specs import models_in
 
@@ -27,6 +28,7 @@ NOTICE = "<!-- Written by tools/generate_docs.py. Change the code, and run that.
 RESOURCES_INTRODUCTION = """\
 The built-in types. Any of them can be used in either syntax of [stack file](stack-files.md), and
 packages can [add more](writing-a-driver.md). A property that is not listed is refused.
+`Trueup::Group` has [a page of its own](groups.md).
 
 | On change | Meaning |
 |---|---|
@@ -59,7 +61,7 @@ def _page(title: str, blocks: Iterable[str]) -> str:
 
 def _resources() -> Iterator[str]:
     catalog = DriverCatalog()
-    drivers = {name: catalog.driver(name) for name in BUILT_IN}
+    drivers = {name: catalog.driver(name) for name in BUILT_IN if name not in SUMMARY_TYPES}
     yield RESOURCES_INTRODUCTION
     yield _table(
         ["Type", "What it is"],

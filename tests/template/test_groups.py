@@ -106,7 +106,6 @@ def test_offline_one_member_is_checked_for_an_unknown_count(files):
         ({"member": "null"}, "resource_def of resource 'g': it is required"),
         ({"member": "{properties: {}}"}, "resource_def.type of resource 'g': it is required"),
         ({"member": "{type: Test::Thng}"}, "did you mean 'Test::Thing'"),
-        ({"keys": "update_policy: {},"}, "'update_policy' in resource 'g' is not supported"),
         ({"out": "{get_attr: [g, adress]}"}, "has no attribute 'adress'"),
         ({"out": "{get_attr: [g, resource.2]}"}, "has no member '2'"),
         ({"out": "{get_attr: [g, attributes]}"}, "must be followed by"),

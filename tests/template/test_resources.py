@@ -69,7 +69,6 @@ def test_cloudformation_takes_both_spellings_of_trueups_keys(files):
         ("deletion_policy: Keep", "not Delete or Retain"),
         ("external_id: ''", "external_id of resource 'thing' is empty"),
         ("update_policy: {}", "'update_policy' in resource 'thing' is not supported"),
-        ("health: {}", "'health' in resource 'thing' is not supported"),
         ("properties: [a]", "must be a map"),
         ("properties: {get_attr: [base]}", "keys are known beforehand"),
         ("properties: {sise: 1}", "did you mean 'size'?"),

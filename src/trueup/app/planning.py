@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import graphlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,8 +15,8 @@ from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.ec2.facts import Facts as AwsFacts
 from trueup.drivers.openstack.facts import Facts as OpenStackFacts
 from trueup.engine.worker import Surroundings
-from trueup.model.definition import Definition
-from trueup.model.driver import Scope
+from trueup.model.definition import Definition, Resource
+from trueup.model.driver import Catalog, Scope
 from trueup.model.errors import InputError, Mistake, did_you_mean
 from trueup.model.runs import Revision, Stack
 from trueup.template import compile_stack
@@ -139,17 +140,32 @@ def read_revision(around: Surroundings, request: FileRequest, snapshot: Snapshot
         openstack=OpenStackFacts(catalog.shared),
         stack_id=f"{around.store.id}/{request.name}",
     )
-    scopes: dict[str, Scope] = {}
-    resources = {}
-    for name, resource in compiled.definition.resources.items():
-        if resource.type not in scopes:
-            scopes[resource.type] = dict(catalog.driver(resource.type).scope(Path(place).parent))
-        resources[name] = replace(resource, scope=scopes[resource.type])
     return Revision(
-        definition=replace(compiled.definition, resources=resources),
+        definition=_placed(compiled.definition, catalog, Path(place).parent),
         file=place,
         source=compiled.source,
         parameters=compiled.parameters,
+    )
+
+
+def _placed(definition: Definition, catalog: Catalog, folder: Path) -> Definition:
+    @functools.cache
+    def scope(type_name: str) -> Scope:
+        return dict(catalog.driver(type_name).scope(folder))
+
+    def placed(resource: Resource) -> Resource:
+        care = resource.care
+        if care.scripted:
+            care = replace(care, place=scope("Trueup::Command"))
+        return replace(resource, scope=scope(resource.type), care=care)
+
+    return replace(
+        definition,
+        resources={name: placed(each) for name, each in definition.resources.items()},
+        patterns={
+            name: replace(pattern, resources=tuple(map(placed, pattern.resources)))
+            for name, pattern in definition.patterns.items()
+        },
     )
 
 

@@ -5,6 +5,7 @@ is then worked in (`folding`), and the rest is left as JSON for `evaluate` (`exp
 """
 
 from trueup.template.expressions import EvaluationError, evaluate, is_hidden, references
+from trueup.template.patterns import resize
 from trueup.template.source import read_source
 from trueup.template.stack import Compiled, compile_stack
 
@@ -16,4 +17,5 @@ __all__ = [
     "is_hidden",
     "read_source",
     "references",
+    "resize",
 ]

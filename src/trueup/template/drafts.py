@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from trueup.model.definition import Definition, Expression, Resource
+from trueup.model.care import Care
+from trueup.model.definition import Definition, Expression, Pattern, Resource
+from trueup.model.groups import MEMBER_TYPE, Policy
 from trueup.template import graph, limits
-from trueup.template.expressions import ARGS, CALL, SECRET, is_hidden, references
+from trueup.template.echoes import Echoes
+from trueup.template.expressions import references
 from trueup.template.keys import Keys
 from trueup.template.network_order import implicit_needs
+from trueup.template.patterns import CannotResize, group_of, resize_all
 from trueup.template.report import Report
 from trueup.template.terms import Term, encode
 from trueup.template.values import quote
-
-# Their attributes are their properties over again, at times in a form that masking would miss.
-_ECHOING = (
-    "OS::Heat::CloudConfig",
-    "OS::Heat::MultipartMime",
-    "OS::Heat::SoftwareConfig",
-    "OS::Heat::Value",
-)
 
 
 @dataclass(slots=True)
@@ -30,8 +27,13 @@ class Draft:
     line: int
     type: str = ""
     properties: Mapping[str, Term] = field(default_factory=dict)
-    # For a nested template or a group, which is no resource itself: what is directly inside it.
+    # For a nested template or a group: what is directly inside it. Without a `type`, it is no
+    # resource itself.
     members: list[str] | None = None
+    # For a group's own resource: an entry for each member, or one with the index left open.
+    policy: Policy | None = None
+    entries: Sequence[Mapping[str, Term]] = ()
+    pattern_entry: Mapping[str, Term] | None = None
 
 
 class Drafts:
@@ -67,18 +69,40 @@ class Drafts:
         needs = self._flatten(self._ordered())
         typed = {name: (self._drafts[name].type, self._drafts[name].properties) for name in needs}
         if implicit := implicit_needs(typed):
-            needs = graph.extend(needs, implicit)
+            needs = graph.extend(needs, {n: _from_outside(n, each) for n, each in implicit.items()})
         resources: dict[str, Resource] = {}
-        echoes: set[str] = set()
+        parts: dict[str, list[Resource]] = defaultdict(list)
+        patterns: dict[str, Pattern] = {}
+        echoes = Echoes()
         for name, depends_on in needs.items():
             draft = self._drafts[name]
-            properties = _encoded(draft.properties, echoes)
-            resources[name] = _resource(name, draft, properties, depends_on)
-            if draft.type in _ECHOING and is_hidden(list(properties.values())):
-                echoes.add(name)
+            properties = echoes.properties(name, draft.type, draft.properties)
+            if draft.policy is not None:
+                entries = [echoes.entry(name, entry) for entry in draft.entries]
+                properties = {"size": draft.policy.size, "members": entries}
+            if draft.policy is not None and draft.pattern_entry is not None:
+                entry = echoes.entry(name, draft.pattern_entry)
+                patterns[name] = Pattern(draft.policy.size, tuple(parts[name]), entry)
+                # Even while it is empty, it comes after all that a member would need.
+                wanted = {*depends_on, *(n for part in parts[name] for n in part.depends_on)}
+                depends_on = [other for other in wanted if group_of(other) is None]
+            resource = _resource(name, draft, properties, depends_on)
+            if (group := group_of(name)) is None:
+                resources[name] = resource
+            else:
+                parts[group].append(resource)
         # Longest first, so that masking one never leaves part of another behind.
         ordered = tuple(sorted(secrets, key=lambda text: (-len(text), text)))
-        return Definition(resources, _encoded(outputs, echoes), ordered)
+        return self._with_members(Definition(resources, echoes.encoded(outputs), ordered, patterns))
+
+    def _with_members(self, definition: Definition) -> Definition:
+        rosters = {name: range(pattern.size) for name, pattern in definition.patterns.items()}
+        try:
+            return resize_all(definition, rosters)
+        except CannotResize as error:
+            draft = self._drafts[error.group]
+            draft.report.add(draft.line, str(error))
+            raise draft.report.error() from None
 
     def _ordered(self) -> dict[str, set[str]]:
         """What each draft needs, in dependency order. Empty if there is a cycle."""
@@ -117,32 +141,45 @@ class Drafts:
             draft = self._drafts[name]
             if draft.members is None:
                 found = flat[name] = resources_in(wanted)
+            elif draft.type == MEMBER_TYPE:
+                inside = resources_in(draft.members)
+                # An output may pass on what the template was given from outside.
+                read = references(encode(draft.properties))
+                found = flat[name] = (inside or resources_in(wanted)) | read
+                contents[name] = inside | {name}
             else:
                 # An empty one still passes on what it waits for.
                 found = contents[name] = resources_in(draft.members) or resources_in(wanted)
+                if draft.policy is not None:
+                    found = flat[name] = found | resources_in(wanted)
+                if draft.pattern_entry is not None:
+                    contents[name] = {name}
             total += len(found)
             if total > limits.MAX_DEPENDENCIES:
-                limit = f"{limits.MAX_DEPENDENCIES:,}"
-                draft.report.add(
-                    draft.line, f"there are more dependencies than the limit of {limit}"
-                )
+                draft.report.add(draft.line, limits.too_many_dependencies())
                 raise draft.report.error()
         return flat
 
 
-def _encoded(terms: Mapping[str, Term], echoes: set[str]) -> dict[str, Expression]:
-    """What reads one of `echoes` draws on a hidden parameter, and is marked as doing so."""
-    encoded = {name: encode(term) for name, term in terms.items()}
-    for name, expression in encoded.items():
-        if echoes and references(expression) & echoes:
-            encoded[name] = {CALL: SECRET, ARGS: [expression]}
-    return encoded
+def _from_outside(name: str, wanted: Iterable[str]) -> set[str]:
+    """Members come and go, so only the group can be waited for by what is not in the member."""
+    own = group_of(name)
+    return {other if (group := group_of(other)) in (None, own) else str(group) for other in wanted}
 
 
 def _resource(
     name: str, draft: Draft, properties: Mapping[str, Expression], depends_on: Collection[str]
 ) -> Resource:
     keys = draft.keys
+    if draft.members is not None:
+        # It has no object to protect, keep or contain, and is made anew with what it stands for.
+        keys = Keys(
+            renamed_from=keys.renamed_from,
+            timeout=keys.timeout,
+            retries=keys.retries,
+            care=keys.care if draft.type == MEMBER_TYPE else Care(),
+            member=keys.member,
+        )
     return Resource(
         name=name,
         type=draft.type,
@@ -156,4 +193,7 @@ def _resource(
         retain_on_delete=keys.retain_on_delete,
         retain_on_replace=keys.retain_on_replace,
         external_id=keys.external_id,
+        care=keys.care,
+        member=keys.member,
+        policy=draft.policy,
     )

@@ -7,21 +7,32 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from trueup.model.care import Care
 from trueup.model.driver import Driver
+from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, Member, Policy
 from trueup.template import limits
 from trueup.template.arguments import bind_arguments
 from trueup.template.bindings import Bindings
+from trueup.template.care import care_with_index
 from trueup.template.compilation import Compilation, Position
 from trueup.template.drafts import Draft
 from trueup.template.folding import Folder, Needs, Place, Referent
-from trueup.template.groups import GROUP_TYPE, Members, read_members, with_index
+from trueup.template.groups import (
+    RESOURCE_GROUP,
+    Members,
+    read_members,
+    with_index,
+    with_open_index,
+)
 from trueup.template.keys import Keys
 from trueup.template.nodes import Node
+from trueup.template.policies import UpdatePolicy
 from trueup.template.properties import as_properties, check_properties, fold_properties, translate
 from trueup.template.referents import NONE_TYPE, Group, Nested, Plain, Unexpanded
 from trueup.template.server_ports import SERVER_TYPE, Part, split_server
+from trueup.template.serving import Serving, entry_of
 from trueup.template.templates import Template
-from trueup.template.terms import Term
+from trueup.template.terms import ID_OUTPUT, INDEX, Term, open_index
 from trueup.template.values import BadValue
 
 
@@ -35,7 +46,7 @@ class Kind:
 
     @property
     def has_members(self) -> bool:
-        return self.template is not None or self.type == GROUP_TYPE
+        return self.template is not None or self.type in (RESOURCE_GROUP, GROUP_TYPE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +62,10 @@ class Use:
     node: Node
     line: int
     owner: str
+    # Of a Trueup::Group. Its member is None if that is unknown or mistaken.
+    policy: Policy | None = None
+    member: Use | None = None
+    update_policy: UpdatePolicy | None = None
 
 
 class Expander:
@@ -90,8 +105,11 @@ class Expander:
         return registry.resolve(type_name, self._folder.inputs.folder, path, files)
 
     def _built_in(self, type_name: str) -> Kind:
-        driver = None if type_name == GROUP_TYPE else self._compilation.driver(type_name)
-        return Kind(type_name, driver)
+        if type_name == MEMBER_TYPE:
+            raise BadValue(f"{MEMBER_TYPE} is not for stack files; name a template as the type")
+        if type_name in (RESOURCE_GROUP, GROUP_TYPE):
+            return Kind(type_name)
+        return Kind(type_name, self._compilation.driver(type_name))
 
     def fold(
         self,
@@ -106,7 +124,7 @@ class Expander:
         aws = self._folder.dialect.aws and not kind.type.startswith("OS::")
         place = place._replace(encodes=aws or kind.type.startswith("AWS::"))
         terms = fold_properties(self._folder, node, place, kind.driver, owner)
-        definition = node.child("resource_def") if kind.type == GROUP_TYPE else None
+        definition = node.child("resource_def") if kind.type == RESOURCE_GROUP else None
         written = definition and definition.child("properties")
         folded = (terms or {}).get("resource_def")
         if written and isinstance(folded, dict) and isinstance(folded.get("properties"), dict):
@@ -136,11 +154,45 @@ class Expander:
         elif len(use.position.path) > limits.MAX_NESTING:
             problem = f"templates and groups are nested more than {limits.MAX_NESTING} levels deep"
             self._folder.stop(use.line, f"{use.owner}: {problem}")
-        elif use.kind.template is not None:
-            return self._nested(use, use.kind.template)
-        elif use.properties is not None:
-            return self._group(use, read_members(self._folder, use.properties, use.node, use.owner))
+        elif keys.enclosed and (use.policy or use.update_policy):
+            what = f"a {GROUP_TYPE}" if use.policy else "a group with an update_policy"
+            where = "a group's member" if keys.member else "a nested template that has `health`"
+            self._report.add(use.line, f"{use.owner}: {what} cannot be inside {where}")
+        else:
+            referent = self._contents(use, draft)
+            is_head = keys.member is not None and not keys.enclosed
+            if is_head or (use.kind.template and keys.care.scripted):
+                outputs = referent.outputs if isinstance(referent, Nested) else {}
+                draft.type = MEMBER_TYPE
+                draft.properties = {"outputs": {**outputs, ID_OUTPUT: referent.reference()}}
+            return referent
         return Unexpanded()
+
+    def _contents(self, use: Use, draft: Draft) -> Referent:
+        if use.kind.template is not None:
+            return self._nested(use, use.kind.template)
+        if use.member is not None:
+            return self._pattern(use, use.member, draft)
+        if use.kind.type == RESOURCE_GROUP and use.properties is not None:
+            members = read_members(self._folder, use.properties, use.node, use.owner)
+            return self._group(use, members, draft)
+        return Unexpanded()
+
+    def _pattern(self, group: Use, member: Use, draft: Draft) -> Referent:
+        terms, driver = member.properties, member.kind.driver
+        if terms is not None:
+            terms = {key: term for key, term in terms.items() if term is not None}
+        referent = self.expand(replace(member, properties=with_open_index(terms)))
+        if terms and driver and member.kind.type not in (NONE_TYPE, SERVER_TYPE):
+            # With the index open, the properties that hold it could not be checked.
+            first = with_index(terms, INDEX, "0")
+            first, node = translate(self._folder, member.node, first, driver, member.owner)
+            check_properties(self._folder, node, first, driver, member.owner)
+        head = member.position.name
+        entry = entry_of(head, open_index(head), open_index(INDEX))
+        draft.type, draft.policy, draft.pattern_entry = GROUP_TYPE, group.policy, entry
+        identity = self._compilation.outside.stack_id(group.position.path)
+        return Serving(group.position.name, identity, referent, entry["attributes"])
 
     def _single(self, use: Use) -> None:
         keys, driver, terms = use.position.keys, use.kind.driver, use.properties
@@ -173,6 +225,7 @@ class Expander:
             outer.keys,
             needs=outer.keys.needs | Needs(made.surely & part.references),
             renamed_from=None if former == name else former,
+            care=Care(),
         )
         line = server.node.at(["networks", part.index]).line
         owner = f"{server.owner}, networks[{part.index}]"
@@ -207,7 +260,7 @@ class Expander:
         )
         return self._compile_nested(self._compilation, template, bindings, position)
 
-    def _group(self, use: Use, members: Members) -> Referent:
+    def _group(self, use: Use, members: Members, draft: Draft) -> Referent:
         if members.type is None:
             return Unexpanded()
         definition = use.node.at(["resource_def"])
@@ -215,10 +268,22 @@ class Expander:
         owner = f"a member of {use.owner}"
         shared = as_properties(self._folder, members.properties, node.line, owner)
         made = {}
+        rolling, group = use.update_policy, use.position.name
+        # A group's `health` is that of each member.
+        care = replace(use.position.keys.care, min_ready=rolling.pause if rolling else 0.0)
+        outer = replace(use.position, keys=replace(use.position.keys, care=Care()))
         # One member stands for an unknown number, so that the definition is still checked.
         for name in ["0"] if members.names is None else members.names:
-            position = use.position.child(name, Keys(doubtful=members.names is None))
+            keys = Keys(
+                doubtful=members.names is None,
+                care=care_with_index(care, members.index_var, name),
+                member=Member(group, int(name)) if rolling else None,
+            )
+            position = outer.child(name, keys)
             kind = self.kind(members.type, position.path, position.files, line, owner)
+            if kind.type == GROUP_TYPE:
+                self._report.add(line, f"{owner} cannot be a {GROUP_TYPE}")
+                return Unexpanded()
             terms = None
             if shared is not None:
                 given = {key: term for key, term in shared.items() if term is not None}
@@ -227,6 +292,9 @@ class Expander:
             made[name] = self.expand(
                 Use(kind, position, terms, members.metadata, node, line, owner)
             )
+        if rolling is not None:
+            draft.type, draft.policy = GROUP_TYPE, rolling.policy(tuple(map(int, made)))
+            draft.entries = [entry_of(f"{group}.{n}", f"{group}.{n}", n) for n in made]
         if members.names is None:
             return Unexpanded()
         identity = self._compilation.outside.stack_id(use.position.path)

@@ -27,6 +27,9 @@ ATTRIBUTE = "get_attr"  # resource, then optionally an attribute and a path into
 # As ATTRIBUTE, for a name that the driver does not declare. Nothing could check it earlier, so its
 # absence is an error: null would let a misspelling through.
 OPEN_ATTRIBUTE = "get_open_attr"
+READS = (REFERENCE, ATTRIBUTE, OPEN_ATTRIBUTE)
+# A member's index, as text; only in a group's pattern.
+OPEN_INDEX = "open_index"
 
 _SCALARS = (str, int, float, type(None))
 
@@ -42,18 +45,27 @@ def evaluate(expression: Expression, resolver: Resolver) -> Any:
     return _Evaluation(resolver).value(expression)
 
 
+def stands_alone(expression: Expression) -> bool:
+    """Whether it draws on no resource, and on nothing hidden or unknown."""
+    return not any(call[CALL] in (*READS, SECRET, UNSETTLED) for call in calls_of(expression))
+
+
+def evaluate_alone(expression: Expression) -> Any:
+    """As `evaluate`, for one that `stands_alone`."""
+    return _Evaluation(None).value(expression)
+
+
 def references(expression: Expression) -> set[str]:
     """The names of the resources that it mentions."""
-    kinds = (REFERENCE, ATTRIBUTE, OPEN_ATTRIBUTE)
-    return {call[ARGS][0] for call in _calls(expression) if call[CALL] in kinds}
+    return {call[ARGS][0] for call in calls_of(expression) if call[CALL] in READS}
 
 
 def is_hidden(expression: Expression) -> bool:
     """Whether any part of its value may come from a hidden parameter."""
-    return any(call[CALL] == SECRET for call in _calls(expression))
+    return any(call[CALL] == SECRET for call in calls_of(expression))
 
 
-def _calls(expression: Expression) -> Iterator[Mapping[str, Any]]:
+def calls_of(expression: Expression) -> Iterator[Mapping[str, Any]]:
     pending = [expression]
     while pending:
         item = pending.pop()
@@ -68,9 +80,15 @@ def _calls(expression: Expression) -> Iterator[Mapping[str, Any]]:
 
 
 class _Evaluation:
-    def __init__(self, resolver: Resolver) -> None:
-        self.resolver = resolver
+    def __init__(self, resolver: Resolver | None) -> None:
+        self._resolver = resolver
         self.size = 0
+
+    @property
+    def resolver(self) -> Resolver:
+        if self._resolver is None:
+            raise NotYetKnown
+        return self._resolver
 
     def value(self, expression: Expression) -> Any:
         if isinstance(expression, _SCALARS):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol
 
 from trueup.template import limits
 from trueup.template.dialects import UNSUPPORTED, Dialect
+from trueup.template.expressions import references
 from trueup.template.functions import FUNCTIONS, label
 from trueup.template.inputs import Inputs
 from trueup.template.nodes import Node
@@ -30,7 +31,8 @@ from trueup.template.terms import (
 )
 from trueup.template.values import BadValue, dig, kind_of
 
-_BEFOREHAND = "it has to be known before anything is made"
+_BEFOREHAND = "cannot depend on a resource: it has to be known before anything is made"
+_ALIKE = "cannot depend on the index: the members of a Trueup::Group differ only in properties"
 
 
 @dataclass(slots=True)
@@ -220,11 +222,12 @@ class Folder:
         """A value that is needed before the apply. None if it is unknown or mistaken."""
         return self.settled(present(self.fold(node, place)), node.line, what)
 
-    def settled(self, term: Term, line: int, what: str) -> Known | None:
+    def settled(self, term: Term, line: int, what: str, advice: str = "") -> Known | None:
         """As `known`, for what is already folded."""
         calls = list(calls_in(term))
         if any(not call.known and not call.unsettled for call in calls):
-            self.report.add(line, f"{what} cannot depend on a resource: {_BEFOREHAND}")
+            problem = _BEFOREHAND if references(encode(term)) else _ALIKE
+            self.report.add(line, "; ".join(filter(None, [f"{what} {problem}", advice])))
         if not all(call.known for call in calls):
             return None
         return Known(peek(term), bool(calls))

@@ -104,6 +104,9 @@ FUNCTIONS: Mapping[str, Function] = {
     "heat:get_attr": Function(heat.get_attr, {"value": _ANY, "path": _ANY}, variadic=True),
     # A property of a group's member:
     "index": Function(heat.put_index, {"value": _ANY, "variable": _TEXT, "index": _TEXT}),
+    # An attribute of a Trueup::Group's members:
+    "of_each": Function(heat.of_each, {"values": _LIST + _NULL, "path": _ANY}, variadic=True),
+    "by_index": Function(heat.by_index, {"indexes": _LIST, "values": _LIST}),
     # A nested template's parameter:
     "parameter": Function(
         convert_late,

@@ -13,12 +13,12 @@ from trueup.template.expressions import REFERENCE, UNSETTLED
 from trueup.template.folding import Folder
 from trueup.template.heat_functions import put_index
 from trueup.template.nodes import Node
-from trueup.template.terms import Call, Term, deferred, secret
+from trueup.template.terms import INDEX, Call, Term, deferred, open_index, secret
 from trueup.template.values import BadValue, kind_of, quote, to_integer, to_text
 
 T = TypeVar("T")
 
-GROUP_TYPE = "OS::Heat::ResourceGroup"
+RESOURCE_GROUP = "OS::Heat::ResourceGroup"
 
 _PROPERTIES = ("count", "index_var", "resource_def", "removal_policies", "removal_policies_mode")
 _DEFINITION = ("type", "properties", "metadata")
@@ -52,7 +52,7 @@ def read_members(folder: Folder, terms: Mapping[str, Term], node: Node, owner: s
         return read((key,), default if terms.get(key) is None else terms[key], convert)
 
     _refuse_others(folder, terms, _PROPERTIES, node, owner)
-    count = setting("count", _to_count, 1)
+    count = setting("count", to_count, 1)
     removed = setting("removal_policies", _to_removed, [])
     setting("removal_policies_mode", _to_mode, "append")
     names = None
@@ -70,7 +70,7 @@ def read_members(folder: Folder, terms: Mapping[str, Term], node: Node, owner: s
     return Members(
         names,
         removed or [],
-        setting("index_var", _to_index_var, "%index%") or "%index%",
+        setting("index_var", _to_index_var, INDEX) or INDEX,
         type_name,
         definition.get("properties"),
         definition.get("metadata"),
@@ -92,6 +92,20 @@ def with_index(term: Term, variable: str, index: str) -> Term:
     return term if term.name == REFERENCE else deferred("index", [term, variable, index])
 
 
+def with_open_index(term: Term) -> Term:
+    """As `with_index`, for the pattern of a Trueup::Group."""
+    if isinstance(term, dict):
+        return {key: with_open_index(item) for key, item in term.items()}
+    if isinstance(term, list):
+        return [with_open_index(item) for item in term]
+    if not isinstance(term, Call) or term.known:
+        value = term.value if isinstance(term, Call) else term
+        return term if put_index(value, INDEX, "") == value else open_index(term)
+    if term.name == UNSETTLED:
+        return deferred(UNSETTLED, with_open_index(list(term.args)))
+    return term if term.name == REFERENCE else open_index(term)
+
+
 def _refuse_others(
     folder: Folder, terms: Mapping[str, Term], known: tuple[str, ...], node: Node, owner: str
 ) -> None:
@@ -101,7 +115,7 @@ def _refuse_others(
             folder.report.add(node.at([key]).line, message)
 
 
-def _to_count(value: Any) -> int:
+def to_count(value: Any) -> int:
     count = to_integer(int(value) if isinstance(value, float) and value.is_integer() else value)
     if not 0 <= count <= limits.MAX_RESOURCES:
         raise BadValue(f"{{}} is not between 0 and {limits.MAX_RESOURCES:,}", value)

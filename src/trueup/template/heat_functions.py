@@ -30,6 +30,14 @@ def get_attr(value: Any, *path: Any) -> Any:
     return dig(value, list(path), None)
 
 
+def of_each(values: list[Any] | None, *path: Any) -> list[Any]:
+    return [get_attr(value, *path) for value in values or ()]
+
+
+def by_index(indexes: list[int], values: list[Any]) -> dict[str, Any]:
+    return dict(zip(map(str, indexes), values, strict=False))
+
+
 def put_index(value: Any, variable: str, index: str) -> Any:
     if isinstance(value, dict):
         return {key: put_index(item, variable, index) for key, item in value.items()}

@@ -6,13 +6,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from trueup.model.durations import parse_duration
+from trueup.model.care import Care
+from trueup.model.groups import Member
+from trueup.template.care import read_health, to_timeout
 from trueup.template.dialects import NEWTON, UNSUPPORTED, needs
 from trueup.template.folding import Folder, Needs, Place
 from trueup.template.limits import MAX_NAME_LENGTH
 from trueup.template.nodes import Node
 from trueup.template.referents import Plain
-from trueup.template.values import BadValue, quote, to_boolean, to_integer, to_text
+from trueup.template.values import BadValue, quote, to_boolean, to_integer
 
 T = TypeVar("T")
 
@@ -42,6 +44,11 @@ class Keys:
     retain_on_replace: bool = False
     snapshot: bool = False
     external_id: str | None = None
+    # Its own, or for a group that of each member. It never passes to a template's resources.
+    care: Care = field(default_factory=Care)
+    member: Member | None = None
+    # It is part of something that is replaced as one: a member, or a template with `health`.
+    enclosed: bool = False
 
     def within(self, outer: Keys, path: tuple[str, ...], name: str) -> Keys:
         """These keys, for the resource `name` in the nested template or group at `path`."""
@@ -61,6 +68,8 @@ class Keys:
             retries=outer.retries if self.retries is None else self.retries,
             # Not `retain_on_replace`: a member's replacement does not replace what it is in.
             retain_on_delete=self.retain_on_delete or outer.retain_on_delete,
+            member=self.member or outer.member,
+            enclosed=outer.enclosed or outer.member is not None or outer.care.scripted,
         )
 
 
@@ -73,9 +82,9 @@ class KeyReader:
         self._dialect = folder.dialect
         self._former_names: dict[str, str] = {}
 
-    def read(self, name: str, fields: Mapping[str, Node], *, doubtful: bool) -> Keys:
-        owner = f"resource {quote(name)}"
-
+    def read(
+        self, name: str, kind: str, fields: Mapping[str, Node], owner: str, *, doubtful: bool
+    ) -> Keys:
         def setting(key: str, convert: Callable[[Any], T], default: T) -> T:
             if key not in fields:
                 return default
@@ -84,8 +93,8 @@ class KeyReader:
         self._check_metadata(fields.get("metadata"), owner)
         wanted = self._depends_on(fields.get("depends_on"), owner)
         host = self._host(fields.get("contained_in"), owner, doubtful=doubtful)
-        referent = self._folder.resources[name]
-        volume = isinstance(referent, Plain) and referent.type == "OS::Cinder::Volume"
+        health = fields.get("health")
+        volume = kind == "OS::Cinder::Volume"
         policy = setting("deletion_policy", lambda value: self._policy(value, volume), "Delete")
         on_replace = "Delete" if self._dialect.aws else policy
         on_replace = setting("update_replace_policy", self._policy, on_replace)
@@ -95,12 +104,13 @@ class KeyReader:
             contained_in=host,
             renamed_from=self._former_name(fields.get("renamed_from"), name),
             protect=setting("protect", to_boolean, False),
-            timeout=setting("timeout", _to_timeout, None),
+            timeout=setting("timeout", to_timeout, None),
             retries=setting("retries", _to_retries, None),
             retain_on_delete=policy == "Retain",
             retain_on_replace=on_replace == "Retain",
             snapshot=policy == "Snapshot",
             external_id=self._external_id(fields, owner),
+            care=Care(health=read_health(self._folder, health, owner) if health else None),
         )
 
     def _setting(
@@ -130,7 +140,7 @@ class KeyReader:
     def _external_id(self, fields: Mapping[str, Node], owner: str) -> str | None:
         if "external_id" not in fields:
             return None
-        for key in ("depends_on", "contained_in"):
+        for key in ("depends_on", "contained_in", "health"):
             if key in fields:
                 self._report.add(fields[key].line, f"{owner} is external, so it cannot have {key}")
         node, what = fields["external_id"], f"external_id of {owner}"
@@ -193,16 +203,6 @@ class KeyReader:
         else:
             return former
         return None
-
-
-def _to_timeout(value: Any) -> float:
-    try:
-        seconds = parse_duration(to_text(value))
-    except ValueError:
-        raise BadValue("{} is not a duration; use seconds or 500ms, 30s, 5m, 1h", value) from None
-    if seconds <= 0:
-        raise BadValue("it must be more than zero")
-    return seconds
 
 
 def _to_retries(value: Any) -> int:

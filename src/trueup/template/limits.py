@@ -38,6 +38,10 @@ class Budget:
     spent: int = 0
 
 
+def too_many_dependencies() -> str:
+    return f"there are more dependencies than the limit of {MAX_DEPENDENCIES:,}"
+
+
 def check_size(size: int) -> int:
     if size > MAX_RESULT_SIZE:
         raise TooLarge(f"the result is larger than the limit of {MAX_RESULT_SIZE // MIB} MiB")

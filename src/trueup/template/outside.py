@@ -7,7 +7,7 @@ from typing import Any
 
 from trueup.model.definition import AwsFacts, OpenStackFacts
 from trueup.template.source import read_source
-from trueup.template.terms import UNKNOWN, Term
+from trueup.template.terms import INDEX, UNKNOWN, Term, open_index
 from trueup.template.values import BadValue
 
 
@@ -33,14 +33,16 @@ class Outside:
         self._answers: dict[tuple[str, ...], Any] = {}
         self._files: dict[Path, str] = {}
 
-    def stack_name(self, path: tuple[str, ...]) -> str:
+    def stack_name(self, path: tuple[str, ...]) -> Term:
         """`path` leads to a nested template or a group, and is empty for the stack itself."""
-        return "-".join((self._stack, *path))
+        name = "-".join((self._stack, *path))
+        return open_index(name) if INDEX in path else name
 
     def stack_id(self, path: tuple[str, ...]) -> Term:
         if self._stack_id is None:
             return UNKNOWN
-        return f"{self._stack_id}/{'.'.join(path)}" if path else self._stack_id
+        identity = f"{self._stack_id}/{'.'.join(path)}" if path else self._stack_id
+        return open_index(identity) if INDEX in path else identity
 
     def file(self, path: Path) -> str:
         """Raises InputError."""

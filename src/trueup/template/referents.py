@@ -9,14 +9,13 @@ from typing import Any
 from trueup.model.driver import Driver
 from trueup.template.expressions import ATTRIBUTE, OPEN_ATTRIBUTE, REFERENCE
 from trueup.template.folding import Folder, Referent
-from trueup.template.terms import UNKNOWN, Call, Term, deferred
+from trueup.template.terms import ID_OUTPUT, UNKNOWN, Call, Term, deferred
 from trueup.template.values import BadValue, quote, to_text
 
 # Stands in for a type that is switched off: it takes any property and has every attribute.
 NONE_TYPE = "OS::Heat::None"
 _FOLLOW = "heat:get_attr"
-_INSIDE = "resource."
-_ID_OUTPUT = "OS::stack_id"
+INSIDE = "resource."
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +40,7 @@ class Plain:
             return deferred(ATTRIBUTE, [self.name, key, *path[1:]])
         if self.driver.open_attributes:
             return deferred(OPEN_ATTRIBUTE, [self.name, key, *path[1:]])
-        return _lacks(folder, line, self.name, "attribute", key, self.driver.attributes)
+        return lacks(folder, line, self.name, "attribute", key, self.driver.attributes)
 
 
 class Unexpanded:
@@ -62,20 +61,20 @@ class Nested:
     outputs: Mapping[str, Term]
 
     def reference(self) -> Term:
-        given = self.outputs.get(_ID_OUTPUT)
+        given = self.outputs.get(ID_OUTPUT)
         return self.id if given is None else given
 
     def attribute(self, folder: Folder, path: Sequence[Term], line: int) -> Term:
         if not path:
             return dict(self.outputs)
-        key = _key(path[0])
+        key = attribute_name(path[0])
         if key is None:
             return UNKNOWN
         if key in self.outputs:
             return folder.follow(self.outputs[key], path[1:], line, _FOLLOW)
-        if key.startswith(_INSIDE):
+        if key.startswith(INSIDE):
             return _inside(self, folder, key, path[1:], line)
-        return _lacks(folder, line, self.name, "output", key, self.outputs)
+        return lacks(folder, line, self.name, "output", key, self.outputs)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,12 +90,12 @@ class Group:
     def attribute(self, folder: Folder, path: Sequence[Term], line: int) -> Term:
         if not path:
             return self._own()
-        key, rest = _key(path[0]), path[1:]
+        key, rest = attribute_name(path[0]), path[1:]
         if key is None:
             return UNKNOWN
         if key in ("refs", "refs_map", "removed_rsrc_list"):
             return folder.follow(self._own()[key], rest, line, _FOLLOW)
-        if key.startswith(_INSIDE):
+        if key.startswith(INSIDE):
             return _inside(self, folder, key, rest, line)
         if key != "attributes":
             return list(self._of_each(folder, path, line).values())
@@ -118,7 +117,7 @@ class Group:
         return values
 
 
-def _key(term: Term) -> str | None:
+def attribute_name(term: Term) -> str | None:
     """None if it is unknown."""
     if not isinstance(term, Call):
         return to_text(term)
@@ -131,16 +130,16 @@ def _inside(
     outer: Nested | Group, folder: Folder, key: str, path: Sequence[Term], line: int
 ) -> Term:
     """`resource.NAME` or `resource.NAME.ATTRIBUTE`, where either part may hold dots of its own."""
-    parts = key.removeprefix(_INSIDE).split(".")
+    parts = key.removeprefix(INSIDE).split(".")
     for length in range(len(parts), 0, -1):
         member = outer.members.get(".".join(parts[:length]))
         if member is not None:
             path = [".".join(parts[length:]), *path] if parts[length:] else path
             return member.attribute(folder, path, line) if path else member.reference()
-    return _lacks(folder, line, outer.name, "member", parts[0], outer.members)
+    return lacks(folder, line, outer.name, "member", parts[0], outer.members)
 
 
-def _lacks(folder: Folder, line: int, name: str, what: str, key: str, has: Collection[str]) -> Term:
+def lacks(folder: Folder, line: int, name: str, what: str, key: str, has: Collection[str]) -> Term:
     listed = ", ".join(sorted(has)[:40]) + (", ..." if len(has) > 40 else "")
     hint = folder.report.hint(key, has) or f"; it has {listed or 'none'}"
     name = name.removeprefix(folder.prefix)

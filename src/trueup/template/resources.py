@@ -5,27 +5,33 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from trueup.model.care import Care
+from trueup.model.groups import GROUP_TYPE, Member
 from trueup.template import conditions, graph, limits
+from trueup.template.care import Settings
 from trueup.template.compilation import Position
 from trueup.template.dialects import NEWTON, UNSUPPORTED, camel_case
 from trueup.template.expansion import Expander, Kind, Use
 from trueup.template.folding import Folder, Needs, Place
+from trueup.template.groups import RESOURCE_GROUP
 from trueup.template.keys import NAME_RULE, KeyReader, Keys, is_valid_name
 from trueup.template.nodes import Node
+from trueup.template.policies import read_group, read_update_policy
 from trueup.template.referents import Plain, Unexpanded
-from trueup.template.terms import present
+from trueup.template.terms import INDEX, present
 from trueup.template.values import quote
 
-_OWN = ("contained_in", "renamed_from", "protect", "timeout", "retries")
+_OWN = ("contained_in", "renamed_from", "protect", "timeout", "retries", "health")
 _COMMON = ("type", "properties", "metadata", "depends_on", "condition", "deletion_policy", *_OWN)
 # From each spelling to the name used here.
-_HOT_KEYS = {key: key for key in (*_COMMON, "external_id")}
+_HOT_KEYS = {key: key for key in (*_COMMON, "external_id", "update_policy")}
 _CFN_KEYS = {
     **{camel_case(key): key for key in (*_COMMON, "update_replace_policy", "description")},
     **{key: key for key in _OWN},
 }
-_HOT_REFUSED = ("update_policy", "health")
-_CFN_REFUSED = ("UpdatePolicy", "CreationPolicy", "Health", "health")
+_CFN_REFUSED = ("UpdatePolicy", "CreationPolicy")
+_MEMBER_KEYS = tuple(key for key in _COMMON if key not in ("condition", "renamed_from"))
+_MEMBER_RETRIES = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +53,10 @@ class ResourceCompiler:
         self._outer = outer
         self._keys = _HOT_KEYS if self._dialect.hot else _CFN_KEYS
         self._refused = {
-            **dict.fromkeys(_HOT_REFUSED if self._dialect.hot else _CFN_REFUSED, UNSUPPORTED),
+            **dict.fromkeys(() if self._dialect.hot else _CFN_REFUSED, UNSUPPORTED),
             **self._dialect.refusing({"condition": NEWTON, "external_id": NEWTON}),
         }
+        self._reader = KeyReader(folder)
         folder.resources.update({name: Plain(folder.prefix + name) for name in entries})
 
     def compile(self) -> None:
@@ -58,9 +65,10 @@ class ResourceCompiler:
         # Any resource may refer to any other, so all are declared before one is compiled.
         found = {name: self._declare(name, node) for name, node in self._entries.items()}
         declared = {name: each for name, each in found.items() if each is not None}
-        reader = KeyReader(self._folder)
         keys = {
-            name: reader.read(name, each.fields, doubtful=each.doubtful)
+            name: self._reader.read(
+                name, each.kind.type, each.fields, f"resource {quote(name)}", doubtful=each.doubtful
+            )
             for name, each in declared.items()
         }
         for name, own in keys.items():
@@ -90,6 +98,11 @@ class ResourceCompiler:
             self._folder.omitted.add(name)
             return None
         kind = self._kind(name, fields["type"], owner) if "type" in fields else Kind()
+        if "update_policy" in fields and kind.type != RESOURCE_GROUP:
+            problem = f"{UNSUPPORTED}; only {RESOURCE_GROUP} has one"
+            self._report.add(
+                fields.pop("update_policy").line, f"'update_policy' in {owner} {problem}"
+            )
         plain = Plain(self._folder.prefix + name, kind.type, kind.driver)
         self._folder.resources[name] = Unexpanded() if kind.has_members else plain
         return _Declared(fields, kind, doubtful=included is None or self._outer.keys.doubtful)
@@ -120,13 +133,59 @@ class ResourceCompiler:
 
     def _use(self, name: str, declared: _Declared, keys: Keys) -> Use:
         owner, line = f"resource {quote(name)}", self._entries[name].line
+        if declared.kind.type == GROUP_TYPE:
+            return self._group(name, declared, keys, line, owner)
+        use = self._folded(self._outer, name, declared, keys, line, owner)
+        if node := declared.fields.get("update_policy"):
+            return replace(use, update_policy=read_update_policy(self._folder, node, owner))
+        return use
+
+    def _folded(
+        self, outer: Position, name: str, declared: _Declared, keys: Keys, line: int, owner: str
+    ) -> Use:
         node = declared.fields.get("properties") or Node(None, line)
         place = Place(Needs(), doubtful=declared.doubtful)
-        path = (*self._outer.path, name)
-        terms = self._expander.fold(declared.kind, node, place, path, self._outer.files, owner)
+        path = (*outer.path, name)
+        terms = self._expander.fold(declared.kind, node, place, path, outer.files, owner)
         metadata = None
         if declared.kind.template and "metadata" in declared.fields:
             metadata = present(self._folder.fold(declared.fields["metadata"], place))
         keys = replace(keys, needs=keys.needs | (place.needs or Needs()))
-        position = self._outer.child(name, keys)
-        return Use(declared.kind, position, terms, metadata, node, line, owner)
+        return Use(declared.kind, outer.child(name, keys), terms, metadata, node, line, owner)
+
+    def _group(self, name: str, declared: _Declared, keys: Keys, line: int, owner: str) -> Use:
+        node = declared.fields.get("properties") or Node(None, line)
+        given = read_group(self._folder, node, owner)
+        position = self._outer.child(name, replace(keys, care=Care()))
+        care = replace(given.care, health=keys.care.health)
+        member = self._member(position, given.member, care, owner) if given.member else None
+        if member is not None:
+            position = replace(
+                position, keys=replace(position.keys, needs=member.position.keys.needs)
+            )
+        return Use(declared.kind, position, {}, None, node, line, owner, given.policy, member)
+
+    def _member(self, group: Position, node: Node, care: Care, owner: str) -> Use | None:
+        """The member of a Trueup::Group, which is written like a resource."""
+        owner, doubtful = f"the member of {owner}", group.keys.doubtful
+        extra = () if self._dialect.hot else ("update_replace_policy",)
+        settings = Settings(self._folder, node, owner, (*_MEMBER_KEYS, *extra))
+        settings.require("type")
+        written = settings.fields.get("type")
+        name = self._folder.name(written, Place(), f"the type of {owner}") if written else None
+        if written is None or name is None:
+            return None
+        kind = self._expander.kind(name, (*group.path, INDEX), group.files, written.line, owner)
+        if kind.type in (GROUP_TYPE, RESOURCE_GROUP):
+            self._report.add(written.line, f"{owner} cannot be a group itself")
+            return None
+        keys = self._reader.read(INDEX, kind.type, settings.fields, owner, doubtful=doubtful)
+        retries = (keys.retries, group.keys.retries, _MEMBER_RETRIES)
+        keys = replace(
+            keys,
+            retries=next(each for each in retries if each is not None),
+            care=replace(care, health=keys.care.health or care.health),
+            member=Member(group.name, 0),
+        )
+        declared = _Declared(settings.fields, kind, doubtful)
+        return self._folded(group, INDEX, declared, keys, node.line, owner)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from trueup.template.expressions import REFERENCE, references
-from trueup.template.terms import Call, Term, encode
+from trueup.template.terms import INDEX, Call, Term, encode
 
 SERVER_TYPE = "OS::Nova::Server"
 
@@ -114,6 +114,7 @@ class _Namer:
     def _label(self, term: Term) -> str:
         if isinstance(term, Call):
             text = "-".join(sorted(map(self._resource_name, references(encode(term)))))
+            text = text.replace(INDEX, "N")
         else:
             text = term if isinstance(term, str) else ""
         label = re.sub(r"[^A-Za-z0-9_-]", "-", text)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from trueup.model.definition import Expression
-from trueup.template.expressions import ARGS, CALL, MAP, SECRET, UNSETTLED
+from trueup.template.expressions import ARGS, CALL, MAP, OPEN_INDEX, SECRET, UNSETTLED
 
 Term = Any
 
@@ -27,6 +27,10 @@ class Call:
 UNKNOWN = Call(UNSETTLED, unsettled=True)
 # `AWS::NoValue`: the list or map around it leaves it out.
 ABSENT = object()
+# What stands for a member's index in a stack file, and in the names of a pattern's resources.
+INDEX = "%index%"
+# The output that gives a nested template's `get_resource`.
+ID_OUTPUT = "OS::stack_id"
 
 
 def secret(value: Any) -> Call:
@@ -48,6 +52,11 @@ def deferred(name: str, args: Sequence[Term]) -> Call:
         hidden=any(call.hidden for call in calls),
         unsettled=name == UNSETTLED or any(call.unsettled for call in calls),
     )
+
+
+def open_index(term: Term) -> Call:
+    """The term with `%index%` replaced, once the member is known."""
+    return deferred("index", [term, INDEX, Call(OPEN_INDEX)])
 
 
 def present(term: Term) -> Term:
