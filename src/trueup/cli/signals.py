@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 INTERRUPTED = 130
@@ -28,6 +28,7 @@ class Signals:
     def __init__(self) -> None:
         # While calls are in flight, the first signal only asks the run to stop.
         self.patient = False
+        self.on_first: Callable[[], None] = lambda: None
         self.received = False
         self.leaving = False
 
@@ -65,6 +66,7 @@ class Signals:
     def _handle(self, *_: object) -> None:
         first, self.received = not self.received, True
         if first and self.patient:
+            self.on_first()
             return
         if self.leaving:
             os._exit(INTERRUPTED)

@@ -16,7 +16,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from trueup.model.errors import DamagedStore, InputError, StoreError
-from trueup.store import schema
+from trueup.store import bells, schema
 from trueup.store.codec import Codec
 from trueup.store.transaction import Transaction
 
@@ -34,6 +34,10 @@ class ForeignDatabase(StoreError):
     pass
 
 
+class ReplacedStore(StoreError):
+    """What a process remembers of the store no longer holds."""
+
+
 class Store:
     """`folder` holds what is local to this machine: logs, the key and, by default, SQLite."""
 
@@ -42,6 +46,7 @@ class Store:
         self.folder = folder
         self.codec = Codec(key_file or folder / "key")
         self.id = ""
+        self._pinned: tuple[object, ...] | None = None
 
     @classmethod
     def open(cls, folder: Path, url: str | None = None, key_file: Path | None = None) -> Store:
@@ -68,9 +73,14 @@ class Store:
         self.engine.dispose()
 
     @property
+    def is_local(self) -> bool:
+        """It is SQLite, so every writer is on this machine."""
+        return self.engine.dialect.name == "sqlite"
+
+    @property
     def place(self) -> str:
         url = self.engine.url
-        if self._is_sqlite:
+        if self.is_local:
             return str(url.database)
         url = url.difference_update_query(["password", "sslpassword"])
         return url.set(drivername="postgresql").render_as_string(hide_password=True)
@@ -84,21 +94,50 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """Durable once the block has ended."""
-        with self.connect(write=True) as connection:
-            yield Transaction(connection, self.codec)
+        with self._checked(write=True) as transaction:
+            yield transaction
+        if transaction.changed:
+            bells.ring(self.folder, transaction.changed)
+
+    def pin(self) -> None:
+        """From now on, refuse to write to a store that was restored, moved or deleted meanwhile."""
+        with self.read() as transaction:
+            self._pinned = (self._inode(), transaction.lineage())
+
+    def check_same(self) -> None:
+        """Raises ReplacedStore if a write would."""
+        with self._checked(write=False):
+            pass
+
+    @contextmanager
+    def _checked(self, *, write: bool) -> Iterator[Transaction]:
+        # The file comes first: connecting would leave an empty database in a lost one's place.
+        if self._pinned and self._pinned[0] != self._inode():
+            raise ReplacedStore(f"the store {self.place} was moved, deleted or replaced")
+        with self.connect(write=write) as connection:
+            transaction = Transaction(connection, self.codec)
+            if self._pinned and self._pinned[1] != transaction.lineage():
+                raise ReplacedStore(f"the store {self.place} was restored from a backup")
+            yield transaction
+
+    def _inode(self) -> int | None:
+        try:
+            return (self.folder / DATABASE_FILE).stat().st_ino if self.is_local else None
+        except (FileNotFoundError, NotADirectoryError):
+            return None
 
     @contextmanager
     def connect(self, *, write: bool) -> Iterator[sa.Connection]:
         try:
             with self.engine.connect() as connection:
-                if self._is_sqlite:
+                if self.is_local:
                     # Taking the write lock first means that a transaction never fails half-way.
                     connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
                 elif not write:
                     connection.execution_options(isolation_level="REPEATABLE READ")
                 yield connection
                 connection.commit()
-        except (sa.exc.DBAPIError, sqlite3.Error) as error:
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
             raise self._explain(getattr(error, "orig", error)) from None
 
     def check_writable(self) -> None:
@@ -139,12 +178,8 @@ class Store:
             raise self._damaged(" ".join(str(finding).split()))
 
     def write_witness(self) -> None:
-        if self._is_sqlite:
+        if self.is_local:
             (self.folder / WITNESS_FILE).write_text(self.id + "\n")
-
-    @property
-    def _is_sqlite(self) -> bool:
-        return self.engine.dialect.name == "sqlite"
 
     def _open_folder(self) -> None:
         database, witness = self.folder / DATABASE_FILE, self.folder / WITNESS_FILE
@@ -170,7 +205,7 @@ class Store:
     def _migrate(self) -> None:
         # One transaction, so a kill leaves the old format or the new and nothing between.
         with self.connect(write=True) as connection:
-            if not self._is_sqlite:
+            if not self.is_local:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(0x7472756575)))
             if sa.inspect(connection).has_table(schema.version.name):
                 migrate(connection)
@@ -198,7 +233,7 @@ class Store:
                 f"another process has held the store {self.place} for {_LOCK_WAIT:.0f}s; if it"
                 " is a suspended trueup, resume or end it, and rerun"
             )
-        full = self._is_sqlite and shutil.disk_usage(self.folder).free < _ROOM_NEEDED
+        full = self.is_local and shutil.disk_usage(self.folder).free < _ROOM_NEEDED
         if code.startswith("SQLITE_FULL") or full:
             return StoreError(f"the disk that holds {self.place} is full; make room and rerun")
         return StoreError(f"cannot use the store {self.place}: {detail}")

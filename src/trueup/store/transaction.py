@@ -29,6 +29,7 @@ _SEQ = sa.select(t.stacks.c.seq).where(t.stacks.c.name == sa.bindparam("stack"))
 _LOCKED_SEQ = _SEQ.with_for_update()
 _SET_SEQ = sa.update(t.stacks).where(t.stacks.c.name == sa.bindparam("stack"))
 _LEASES = sa.select(t.leases).where(t.leases.c.stack == sa.bindparam("stack"))
+_LINEAGE = sa.select(t.meta).where(sa.or_(t.meta.c.key == "id", t.meta.c.key == "restored"))
 _DROP_CLAIMS = sa.delete(t.claims).where(t.claims.c.holder == sa.bindparam("uid"))
 
 
@@ -41,6 +42,8 @@ class Transaction:
         self._locked: dict[str, int] = {}
         self._stamps: dict[str, int] = {}
         self._key_checked = False
+        # The stacks that daemons are to hear of, once it is committed.
+        self.changed: set[str] = set()
 
     def meta(self, key: str) -> str | None:
         value: str | None = self.connection.scalar(
@@ -50,6 +53,10 @@ class Transaction:
 
     def set_meta(self, key: str, value: str) -> None:
         self._upsert(t.meta, [{"key": key, "value": value}])
+
+    def lineage(self) -> dict[str, str]:
+        """Differs between stores, and after a restore."""
+        return {row.key: row.value for row in self.connection.execute(_LINEAGE)}
 
     def seq(self, stack: str) -> int:
         """The number of the last transaction that changed the stack; 0 for no such stack."""
@@ -186,9 +193,7 @@ class Transaction:
         """`STACK/RESOURCE`, if another stack holds the claim."""
         if stack in self._locked:
             # Stacks lock separately, so those that are about to take a claim queue on one row.
-            self.connection.execute(
-                sa.select(t.meta).where(t.meta.c.key == "id").with_for_update()
-            )
+            self.connection.execute(sa.select(t.meta).where(t.meta.c.key == "id").with_for_update())
         row = self.connection.execute(
             sa.select(t.incarnations.c.stack, t.incarnations.c.name)
             .join(t.claims, t.claims.c.holder == t.incarnations.c.uid)
@@ -231,9 +236,12 @@ class Transaction:
 
     def save_lease(self, lease: Lease) -> None:
         self._upsert(t.leases, [{c.name: getattr(lease, c.name) for c in t.leases.columns}])
+        # It may have been given up, and a daemon may be standing by for that.
+        self.changed.add(lease.stack)
 
     def _stamp(self, stack: str) -> int:
         if stack not in self._stamps:
+            self.changed.add(stack)
             self._stamps[stack] = self._locked[stack] + 1
             self.connection.execute(_SET_SEQ, {"stack": stack, "seq": self._stamps[stack]})
         return self._stamps[stack]

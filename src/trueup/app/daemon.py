@@ -1,0 +1,240 @@
+"""Keeps a worker and a watch going for every stack, and tells them when the store has changed."""
+
+from __future__ import annotations
+
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from trueup.app.addresses import check_stack_name, stored_stack
+from trueup.app.journal import Journal
+from trueup.app.keepers import DRAIN, Chore, Keeper, Loop, LoopKeeper
+from trueup.app.orphans import SweepPolicy, sweep_unattended
+from trueup.controllers.pruning import prune
+from trueup.engine.watch import Watch
+from trueup.engine.worker import Surroundings, Worker
+from trueup.model.durations import format_duration
+from trueup.model.errors import StoreError
+from trueup.model.runs import Stack
+from trueup.store import Transaction, daemons
+from trueup.store.bells import Bell
+from trueup.store.database import ReplacedStore
+
+# For the commits that ring no bell here: another machine's, or one whose process was killed.
+_POLL = 5.0
+_POLL_UNRUNG = 1.0
+# A burst of commits is taken in together.
+_GATHER = 0.02
+_ANNOUNCE_EVERY = 60.0
+_PRUNE_EVERY = 600.0
+_LONGEST_BETWEEN_SWEEPS = 600.0
+_LAST_WORDS = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class DaemonOptions:
+    period: float = 60.0
+    # The stacks to look after; none for all.
+    stacks: tuple[str, ...] = ()
+    # None: orphans are left alone.
+    orphans: SweepPolicy | None = None
+
+
+@dataclass(slots=True)
+class _Known:
+    # The stack's last transaction, and last event, that have been dealt with.
+    seq: int = 0
+    told: int = 0
+    keepers: list[LoopKeeper] = field(default_factory=list)
+    trouble: str | None = None
+
+
+class Daemon:
+    """`give_up` is called, on any thread, if it cannot go on with this store."""
+
+    def __init__(
+        self,
+        around: Surroundings,
+        options: DaemonOptions,
+        journal: Journal,
+        give_up: Callable[[StoreError], None],
+    ) -> None:
+        self._around = around
+        self._options = options
+        self._journal = journal
+        self._give_up = give_up
+        self._id = around.new_uid()
+        self._started = around.clock()
+        self._bell: Bell | None = None
+        self._stacks: dict[str, _Known] = {}
+        self._keepers: list[Keeper] = []
+        self._stopping = threading.Event()
+        # Held while keepers are added, so that none starts after the others were stopped.
+        self._lock = threading.Lock()
+
+    def start(self) -> None:
+        store, options, journal = self._around.store, self._options, self._journal
+        for name in options.stacks:
+            check_stack_name(name)
+        store.check_writable()
+        store.pin()
+        with store.read() as transaction:
+            for name in self._seqs(transaction):
+                told = transaction.events(name, last=1)
+                self._stacks[name] = _Known(told=told[0].id if told else 0)
+        try:
+            self._bell = Bell(store.folder)
+        except OSError as error:
+            cause = f"cannot make a FIFO in {store.folder}: {error.strerror}"
+            journal.say("warning", f"{cause}; polling the store every second instead")
+        self._announce()
+        period = format_duration(options.period)
+        journal.say("info", f"started: pid {os.getpid()}, period {period}, store {store.place}")
+        for name in sorted(set(options.stacks).difference(self._stacks)):
+            journal.say("warning", "there is no such stack yet", name)
+        self._add(Chore(journal, "reading the store", self._follow, _GATHER))
+        self._add(Chore(journal, "the sign of life", self._announce, _ANNOUNCE_EVERY))
+        self._add(Chore(journal, "pruning", self._prune, _PRUNE_EVERY))
+        if options.orphans is not None:
+            # Several sightings fit into the grace period.
+            pause = min(max(options.orphans.grace / 4, 1.0), _LONGEST_BETWEEN_SWEEPS)
+            self._add(Chore(journal, "the orphan sweep", self._sweep, pause))
+
+    def stop(self) -> None:
+        """Returns within seconds, whatever hangs. What is left undone is as safe as a kill."""
+        with self._lock:
+            self._stopping.set()
+        for keeper in self._keepers:
+            keeper.stop()
+        if self._bell is not None:
+            self._bell.wake()
+        leave_by = time.monotonic() + DRAIN + _LAST_WORDS
+        for keeper in self._keepers:
+            keeper.thread.join(max(leave_by - time.monotonic(), 0))
+        leaving = threading.Thread(target=self._leave, daemon=True)
+        leaving.start()
+        leaving.join(_LAST_WORDS)
+
+    def _leave(self) -> None:
+        if self._bell is not None:
+            self._bell.close()
+        with suppress(StoreError):
+            self._around.store.check_same()
+            self._take_in(set())
+            with self._around.store.write() as transaction:
+                daemons.withdraw(transaction, self._id)
+
+    def _add(self, keeper: Keeper) -> None:
+        with self._lock:
+            if not self._stopping.is_set():
+                keeper.thread.start()
+                self._keepers = [*(k for k in self._keepers if k.thread.is_alive()), keeper]
+
+    def _follow(self) -> None:
+        rung: set[str] = set()
+        poll = _POLL if self._around.store.is_local else _POLL_UNRUNG
+        while not self._stopping.is_set():
+            try:
+                self._around.store.check_same()
+            except ReplacedStore as error:
+                self._give_up(error)
+                self._stopping.wait()
+                return
+            self._take_in(rung)
+            if self._bell is None:
+                self._stopping.wait(_POLL_UNRUNG)
+            elif not self._stopping.wait(_GATHER):
+                rung = self._bell.wait(poll)
+
+    def _seqs(self, transaction: Transaction) -> Mapping[str, int]:
+        chosen = self._options.stacks
+        return {n: seq for n, seq in daemons.seqs(transaction).items() if not chosen or n in chosen}
+
+    def _take_in(self, rung: set[str]) -> None:
+        with self._around.store.read() as transaction:
+            seqs = self._seqs(transaction)
+        for name, seq in seqs.items():
+            known = self._stacks.setdefault(name, _Known())
+            # A lease that is given up rings, but leaves `seq` as it was.
+            if name in rung or seq != known.seq:
+                for keeper in known.keepers:
+                    keeper.nudge()
+            if seq == known.seq:
+                continue
+            try:
+                self._catch_up(name, known)
+                known.seq, known.trouble = seq, None
+            except Exception as error:
+                # One stack may be unreadable, as when its key is missing. It is said once.
+                if known.trouble != (trouble := repr(error)):
+                    self._journal.failure("reading it", error, "trying on", name)
+                known.trouble = trouble
+
+    def _catch_up(self, name: str, known: _Known) -> None:
+        with self._around.store.read() as transaction:
+            stack = stored_stack(transaction, name)
+            events = transaction.events(name, after=known.told)
+            needs_loops = _needs_loops(transaction, stack)
+        self._journal.learn(stack)
+        self._journal.events(name, events)
+        known.told = events[-1].id if events else known.told
+        if needs_loops and not known.keepers and not self._stopping.is_set():
+            self._journal.say("info", "watching" + (", but it is paused" * stack.paused), name)
+            loops = self._loops(name).items()
+            known.keepers = [LoopKeeper(self._journal, what, name, make) for what, make in loops]
+            for keeper in known.keepers:
+                self._add(keeper)
+        elif known.keepers and not needs_loops:
+            self._journal.say("info", "no longer watching: it is destroyed", name)
+            for keeper in known.keepers:
+                keeper.stop()
+            known.keepers = []
+
+    def _loops(self, name: str) -> Mapping[str, Callable[[], Loop]]:
+        around, period = self._around, self._options.period
+        return {
+            "the worker": lambda: Worker(around, name, run=None),
+            "the watch": lambda: Watch(around, name, period),
+        }
+
+    def _announce(self) -> None:
+        around, now = self._around, self._around.clock()
+        presence = daemons.Presence(
+            id=self._id,
+            process=around.process,
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            started=self._started,
+            expires=now + 3 * _ANNOUNCE_EVERY,
+            stacks=list(self._options.stacks),
+        )
+        with around.store.write() as transaction:
+            daemons.announce(transaction, presence, around.has_died, now)
+
+    def _prune(self) -> None:
+        for name in list(self._stacks):
+            if self._stopping.is_set():
+                return
+            try:
+                prune(self._around, name)
+            except Exception as error:
+                then = f"trying again in {format_duration(_PRUNE_EVERY)}"
+                self._journal.failure("pruning", error, then, name)
+
+    def _sweep(self) -> None:
+        assert self._options.orphans is not None
+        self._around.store.check_same()
+        for level, text in sweep_unattended(self._around, self._options.orphans):
+            self._journal.say(level, text)
+
+
+def _needs_loops(transaction: Transaction, stack: Stack) -> bool:
+    """Not before its first apply, when nothing is wanted yet, nor once it is destroyed."""
+    if stack.run is None:
+        return False
+    ended = stack.run.kind == "destroy" and stack.run.verdict is not None
+    return not ended or bool(transaction.phase_counts(stack.name))

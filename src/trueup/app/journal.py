@@ -1,0 +1,69 @@
+"""What a daemon has to tell, with secrets masked: the store's events, and its own."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from trueup.engine.worker import Surroundings
+from trueup.model.errors import TrueupError
+from trueup.model.masking import mask_text
+from trueup.model.runs import Event, Stack
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    at: float
+    # debug, info, warning or error.
+    level: str
+    text: str
+    stack: str | None = None
+    resource: str | None = None
+    run: int | None = None
+    # The id of the stored event; None for what the daemon says itself.
+    event: int | None = None
+    traceback: str | None = None
+
+
+class Journal:
+    """Any thread may use it. `write` must neither block nor raise."""
+
+    def __init__(self, around: Surroundings, write: Callable[[Entry], None]) -> None:
+        self._around = around
+        self._write = write
+        self._secrets: dict[str, set[str]] = {}
+
+    def learn(self, stack: Stack) -> None:
+        # An exception's message often quotes a value the way `repr` does.
+        self._secrets[stack.name] = {form for s in stack.secrets for form in (s, repr(s)[1:-1])}
+
+    def events(self, stack: str, events: Iterable[Event]) -> None:
+        for each in events:
+            text = self._masked(each.text, stack)
+            run = each.run or None
+            self._write(Entry(each.at, each.level, text, stack, each.resource, run, each.id))
+
+    def say(
+        self, level: str, text: str, stack: str | None = None, bug: BaseException | None = None
+    ) -> None:
+        trace = self._masked("".join(traceback.format_exception(bug)), stack) if bug else None
+        text = self._masked(text, stack)
+        self._write(Entry(self._around.clock(), level, text, stack, traceback=trace))
+
+    def failure(self, what: str, error: Exception, then: str, stack: str | None = None) -> None:
+        if isinstance(error, TrueupError | OSError):
+            self.say("error", f"{what} failed: {error}; {then}", stack)
+            return
+        # What fell over may have read a secret that is newer than those known here.
+        with suppress(Exception), self._around.store.read() as transaction:
+            if stack is not None and (stored := transaction.stack(stack)):
+                self.learn(stored)
+        cause = f"internal error: {type(error).__name__}: {error}"
+        self.say("error", f"{what} failed: {cause}; {then}", stack, error)
+
+    def _masked(self, text: str, stack: str | None) -> str:
+        if stack is not None:
+            return mask_text(text, self._secrets.get(stack, ()))
+        return mask_text(text, set().union(*self._secrets.copy().values()))
