@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from trueup.app.addresses import known_resource, known_stack, stored_stack
+from trueup.app.group_status import GroupStatus, count_members
 from trueup.engine.leases import is_live
 from trueup.engine.worker import Surroundings
 from trueup.model.definition import Resource
 from trueup.model.errors import InputError
+from trueup.model.groups import Member
 from trueup.model.masking import HIDDEN, mask
 from trueup.model.phases import Phase
 from trueup.model.records import Failure, Record
 from trueup.model.runs import Event, Stack
-from trueup.store import Transaction
+from trueup.store import Transaction, daemons
+
+# How the engine begins `waiting_for` when a brake keeps it from healing.
+HEALING_HELD = "healing to resume: "
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Drift, or a failing health check."""
+
+    cause: str
+    since: float
+    # Drift has been undone. An illness has had its `repair`, and goes on.
+    mended: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +53,28 @@ class ResourceStatus:
     next_attempt: float | None = None
     # The last thing that went wrong, as `STEP failed: CAUSE`.
     error: str | None = None
+    # The latest drift since an operator's last run.
+    drift: Finding | None = None
+    illness: Finding | None = None
+    # It is being replaced, unasked.
+    healing: bool = False
+    # A member that is out of service for a change.
+    cordoned: bool = False
+    # When `min_ready` will have gone by, and when a drain is given up on.
+    steady_until: float | None = None
+    drain_until: float | None = None
+    # For a member, or a part of one.
+    group: str | None = None
+    index: int | None = None
+    # For a group: how many members are wanted.
+    size: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DaemonStatus:
+    host: str
+    pid: int
+    started: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,33 +94,37 @@ class StackStatus:
     phases: Mapping[str, int] = field(default_factory=dict)
     resources: tuple[ResourceStatus, ...] = ()
     outputs: Mapping[str, Any] = field(default_factory=dict)
+    groups: tuple[GroupStatus, ...] = ()
+    paused: bool = False
+    # Those that run now, and are not limited to other stacks.
+    daemons: tuple[DaemonStatus, ...] = ()
+    # How many resources fail their health check, and have drift that is not mended.
+    unhealthy: int = 0
+    drifted: int = 0
+    # Each reason for which healing is held, and the resources that it holds.
+    healing_held: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def tended(self) -> bool:
+        """A daemon looks after it."""
+        return bool(self.daemons) and not self.paused
+
+    @property
+    def attended(self) -> bool:
+        """Something will make the next attempts."""
+        return self.state == "running" or self.tended
 
 
 def list_stacks(around: Surroundings) -> list[StackStatus]:
     """Without their resources."""
     with around.store.read() as transaction:
-        stacks = [stored_stack(transaction, name) for name in transaction.stack_names()]
-        return [_summary(around, transaction, stack, ()) for stack in stacks]
+        names = transaction.stack_names()
+        return [replace(_status(around, transaction, name), resources=()) for name in names]
 
 
 def stack_status(around: Surroundings, name: str) -> StackStatus:
     with around.store.read() as transaction:
-        stack = stored_stack(transaction, name)
-        revision = transaction.revision(name, stack.revision)
-        wanted = revision.definition.resources if revision else {}
-        by_name: dict[str, list[Record]] = {each: [] for each in wanted}
-        for record in transaction.records(name):
-            by_name.setdefault(record.name, []).append(record)
-
-        def current(each: str) -> Record | None:
-            return next((r for r in by_name[each] if r.live and not r.retired), None)
-
-        resources = tuple(
-            status
-            for each, records in by_name.items()
-            for status in describe(each, wanted.get(each), records, current)
-        )
-        return _summary(around, transaction, stack, resources)
+        return _status(around, transaction, name)
 
 
 def describe(
@@ -93,14 +134,22 @@ def describe(
     current: Callable[[str], Record | None],
 ) -> list[ResourceStatus]:
     """The incarnation that stands for the resource comes first."""
-    statuses = [_of_record(r) for r in sorted(records, key=lambda r: r.retired) if r.live]
+    live = sorted((r for r in records if r.live), key=lambda r: r.retired)
+    statuses = [_of_record(record, wanted) for record in live]
     if wanted is not None and current(name) is None:
         unready = (
             f"dependency {each}"
             for each in wanted.depends_on
             if (record := current(each)) is None or record.phase is not Phase.READY
         )
-        pending = ResourceStatus(name, wanted.type, Phase.PENDING.value, None, next(unready, None))
+        pending = ResourceStatus(
+            name,
+            wanted.type,
+            Phase.PENDING.value,
+            waiting_for=next(unready, None),
+            size=wanted.policy.size if wanted.policy else None,
+            **_membership(wanted.member),
+        )
         statuses.insert(0, pending)
     return statuses
 
@@ -142,23 +191,41 @@ def graph(around: Surroundings, name: str) -> Mapping[str, Resource]:
     return snapshot.revision.definition.resources
 
 
-def _summary(
-    around: Surroundings,
-    transaction: Transaction,
-    stack: Stack,
-    resources: tuple[ResourceStatus, ...],
-) -> StackStatus:
-    run, phases = stack.run, transaction.phase_counts(stack.name)
-    if run is None:
-        return StackStatus(stack.name, "new", phases=phases, resources=resources)
+def _status(around: Surroundings, transaction: Transaction, name: str) -> StackStatus:
+    stack, now = stored_stack(transaction, name), around.clock()
+    resources, phases = _resources(transaction, stack), transaction.phase_counts(name)
+    held: dict[str, list[str]] = {}
+    for each in resources:
+        if each.waiting_for and each.waiting_for.startswith(HEALING_HELD):
+            held.setdefault(each.waiting_for.removeprefix(HEALING_HELD), []).append(each.name)
+    current = [each for each in resources if not each.retired]
+    status = StackStatus(
+        name=name,
+        state="new",
+        phases=phases,
+        resources=resources,
+        groups=count_members(resources),
+        paused=stack.paused,
+        daemons=tuple(
+            DaemonStatus(each.host, each.pid, each.started)
+            for each in daemons.running(transaction, around.has_died, now)
+            if each.covers(name)
+        ),
+        unhealthy=sum(each.illness is not None for each in current),
+        drifted=sum(each.drift is not None and not each.drift.mended for each in current),
+        healing_held={reason: tuple(names) for reason, names in held.items()},
+    )
+    if (run := stack.run) is None:
+        return status
     if run.verdict is None:
-        leases = transaction.leases(stack.name)
-        attended = any(is_live(lease, around.has_died, around.clock()) for lease in leases)
-        state = "running" if attended else "interrupted"
+        # A daemon may still hold a lease on a paused stack, but starts nothing.
+        leases = (each for each in transaction.leases(name) if each.foreground or not stack.paused)
+        leased = any(is_live(each, around.has_died, now) for each in leases)
+        state = "running" if leased or status.tended else "interrupted"
     else:
         state = "destroyed" if run.kind == "destroy" and not phases else run.verdict.ending.value
-    return StackStatus(
-        name=stack.name,
+    return replace(
+        status,
         state=state,
         run=run.number,
         kind=run.kind,
@@ -166,26 +233,62 @@ def _summary(
         since=run.ended or run.started,
         failures=run.verdict.failures if run.verdict else (),
         revision=stack.revision,
-        phases=phases,
-        resources=resources,
         outputs=shown_outputs(stack),
     )
 
 
-def _of_record(record: Record) -> ResourceStatus:
+def _resources(transaction: Transaction, stack: Stack) -> tuple[ResourceStatus, ...]:
+    revision = transaction.revision(stack.name, stack.revision)
+    wanted = revision.definition.resources if revision else {}
+    by_name: dict[str, list[Record]] = {each: [] for each in wanted}
+    for record in transaction.records(stack.name):
+        by_name.setdefault(record.name, []).append(record)
+
+    def current(each: str) -> Record | None:
+        return next((r for r in by_name[each] if r.live and not r.retired), None)
+
+    return tuple(
+        status
+        for each, records in by_name.items()
+        for status in describe(each, wanted.get(each), records, current)
+    )
+
+
+def _of_record(record: Record, wanted: Resource | None) -> ResourceStatus:
     fault = record.failure or record.setback or record.error
     error = f"{fault.step} failed: {fault.cause}" if fault else record.broken
+    secrets, drift, illness = record.secrets, record.drift, record.illness
+    steady = record.steady_since
+    whole = record.phase is Phase.READY and not record.broken
+    # A member that a group no longer wants may have to wait for its turn to be retired.
+    retired = record.retired or (wanted is None and record.member is not None)
+
+    def finding(cause: str, since: float, mended: bool) -> Finding:
+        return Finding(mask(cause, secrets), since, mended)
+
     return ResourceStatus(
         name=record.name,
         type=record.type,
         phase=record.phase.value,
-        id=mask(record.id, record.secrets),
-        waiting_for=mask(record.waiting_for, record.secrets),
-        attributes=mask(record.attributes, record.secrets),
-        retired=record.retired,
+        id=mask(record.id, secrets),
+        waiting_for=mask(record.waiting_for, secrets),
+        attributes=mask(record.attributes, secrets),
+        retired=retired,
         step=record.intent.step if record.intent else None,
         since=record.since,
         deadline=None if record.failure else record.budget.deadline,
         next_attempt=record.due,
-        error=mask(error, record.secrets),
+        error=mask(error, secrets),
+        drift=finding(drift.cause, drift.at, whole) if drift else None,
+        illness=finding(illness.cause, illness.since, illness.repaired) if illness else None,
+        healing=record.healing,
+        cordoned=record.cordoned,
+        steady_until=None if steady is None else steady + record.care.min_ready,
+        drain_until=None if record.drained else record.drain_until,
+        size=wanted.policy.size if wanted and wanted.policy and not retired else None,
+        **_membership(record.member),
     )
+
+
+def _membership(member: Member | None) -> dict[str, Any]:
+    return {"group": member.group, "index": member.index} if member else {}

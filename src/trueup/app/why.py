@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trueup.app.addresses import stored_stack
-from trueup.app.status import ResourceStatus, StackStatus, stack_status
+from trueup.app.group_status import GroupStatus
+from trueup.app.status import HEALING_HELD, ResourceStatus, StackStatus, stack_status
 from trueup.engine.worker import Surroundings
 from trueup.model.errors import InputError, did_you_mean
 from trueup.model.records import Failure
@@ -51,6 +52,8 @@ class Explanation:
     chain: tuple[str, ...]
     causes: tuple[Cause, ...]
     advice: tuple[Advice, ...]
+    # Those that the question is about.
+    groups: tuple[GroupStatus, ...] = ()
 
 
 def why(around: Surroundings, stack: str, resource: str | None = None) -> Explanation:
@@ -86,13 +89,14 @@ def explain(
         if name not in failures and (blocker := _blocker(found)) in unfinished and blocker != name
     }
     behind = _group_by_root(list(unfinished), blockers)
+    asked = _within(resource, by_name)
     causes = tuple(
         Cause(root, tuple(by_name.get(root, ())), tuple(failures.get(root, ())), tuple(waiting))
         for root, waiting in behind.items()
-        if resource in (None, root) or resource in waiting
+        if resource is None or root in asked or not asked.isdisjoint(waiting)
     )
-    chain = [resource] if resource is not None and causes else []
-    while chain and chain[-1] != causes[0].name:
+    chain = [resource] if resource in unfinished else []
+    while chain and chain[-1] not in behind:
         chain.append(blockers[chain[-1]])
     advice = () if resource and not causes else _advice(status, causes, file, can_roll_back)
     return Explanation(
@@ -103,16 +107,30 @@ def explain(
         chain=tuple(chain),
         causes=causes,
         advice=tuple(advice),
+        groups=tuple(each for each in status.groups if resource in (None, each.name)),
     )
 
 
+def _within(resource: str | None, by_name: Mapping[str, Sequence[ResourceStatus]]) -> set[str]:
+    """A question about a group, or a member, is also about the resources that make it up."""
+    parts = (
+        name
+        for name, found in by_name.items()
+        if any(
+            each.group and resource in (each.group, f"{each.group}.{each.index}") for each in found
+        )
+    )
+    return set() if resource is None else {resource, *parts}
+
+
 def _in_order(each: ResourceStatus) -> bool:
-    return each.phase == "ready" and not (each.retired or each.waiting_for or each.error)
+    trouble = each.waiting_for or each.error or each.illness or each.cordoned
+    return each.phase == "ready" and not (each.retired or trouble)
 
 
 def _blocker(incarnations: Sequence[ResourceStatus]) -> str:
     """The resource that it waits for; empty if it has work or trouble of its own."""
-    if any(each.phase == "failed" or each.step for each in incarnations):
+    if any(each.phase == "failed" or each.step or each.illness for each in incarnations):
         return ""
     matches = (_WAITS_ON.fullmatch(each.waiting_for or "") for each in incarnations)
     return next((match[match.lastindex or 0] for match in matches if match), "")
@@ -147,9 +165,10 @@ def _summary(status: StackStatus, resource: str | None, causes: Sequence[Cause])
         return "It has been imported into, but never applied."
     if status.state != "succeeded":
         ending = "failed" if status.state == "failed" else f"was {status.state}"
-        return f"The {status.kind} {ending}, and nothing is working on it."
+        alone = "" if status.tended else ", and nothing is working on it"
+        return f"The {status.kind} {ending}{alone}."
     if causes:
-        return f"The last {status.kind} succeeded, but not everything is ready."
+        return f"The last {status.kind} succeeded, but not everything is in order now."
     return "Everything is ready; nothing is waiting."
 
 
@@ -159,15 +178,21 @@ def _advice(
     name = status.name
     if status.state == "destroyed" or (status.state == "succeeded" and not causes):
         return
-    if status.state == "running":
+    if status.paused:
+        yield Advice("Have daemons look after it again", _command("resume", name))
+    elif not status.daemons and status.unhealthy:
+        yield Advice("Start a daemon, to heal it", _command("worker"))
+    if status.state == "running" or (status.state == "succeeded" and status.tended):
         yield Advice("Watch it", _command("events", name, "-f"))
+        if status.state == "succeeded" and any(_has_failed(cause) for cause in causes):
+            yield Advice("Mend or remake it now", _rerun(status, causes, file))
     elif status.state == "interrupted":
         yield Advice("Continue where it stopped", _rerun(status, causes, file))
     elif status.state == "failed":
         yield Advice("Mend the cause, then rerun", _rerun(status, causes, file))
     else:
         yield Advice("Finish it", _rerun(status, causes, file))
-    for cause in causes[:_MOST_ADVISED]:
+    for cause in _samples(causes)[:_MOST_ADVISED]:
         yield from _about(status, cause)
     if status.kind == "destroy" and status.state == "failed" and file and _scripted(causes):
         yield Advice("If a delete script is at fault, mend it and apply", _apply(name, file))
@@ -179,17 +204,33 @@ def _advice(
         yield Advice("Delete everything, half-made things too", _command("destroy", name))
 
 
+def _samples(causes: Sequence[Cause]) -> list[Cause]:
+    """One member stands for its group, and the worst off are taken first."""
+    samples: dict[str, Cause] = {}
+    for cause in sorted(causes, key=lambda cause: not _has_failed(cause)):
+        group = next((each.group for each in cause.incarnations), None)
+        samples.setdefault(group or cause.name, cause)
+    return list(samples.values())
+
+
+def _has_failed(cause: Cause) -> bool:
+    return any(each.phase == "failed" for each in cause.incarnations)
+
+
 def _about(status: StackStatus, cause: Cause) -> Iterator[Advice]:
     address, found = f"{status.name}/{cause.name}", cause.incarnations
     failed = [each for each in found if each.phase == "failed"]
-    if _scripted([cause]) and any(each.phase != "pending" for each in found):
+    ill = any(each.illness and not each.retired for each in found)
+    if ill or (_scripted([cause]) and any(each.phase != "pending" for each in found)):
         yield Advice(f"Read the log of {cause.name}", _command("logs", address))
-    backing_off = status.state == "running" and any(e.error and e.next_attempt for e in found)
+    backing_off = status.attended and any(e.error and e.next_attempt for e in found)
     if failed or backing_off:
         yield Advice(f"Try {cause.name} again now", _command("retry", address))
     if any(each.retired for each in failed):
         yield Advice(f"Drop {cause.name} from the record, undeleted", _command("forget", address))
-    elif any(each.id for each in failed):
+    elif any((each.waiting_for or "").startswith(HEALING_HELD) for each in found):
+        yield Advice(f"Make {cause.name} anew, despite the hold", _command("replace", address))
+    elif ill or any(each.id for each in failed):
         yield Advice(f"Make {cause.name} anew", _command("replace", address))
 
 

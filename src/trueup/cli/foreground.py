@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 
 from trueup.app.running import Audience, Progress, Result, RunOptions, carry_out
-from trueup.cli import documents, plan_text, status_text
+from trueup.cli import documents, folding, plan_text, resource_text, status_text
 from trueup.cli.invocation import Exit, Invocation
 from trueup.cli.options import parse_timeout
 from trueup.cli.progress import EventLines, LiveBoard
@@ -15,6 +16,7 @@ from trueup.controllers.proposals import Proposal
 from trueup.engine.worker import Surroundings
 from trueup.model.errors import InputError
 from trueup.model.plans import Plan
+from trueup.model.records import Failure
 
 _EXITS = {"succeeded": Exit.OK, "timed out": Exit.TIMED_OUT, "interrupted": Exit.STOPPED}
 _MOST_LISTED = 100
@@ -125,21 +127,39 @@ class Foreground(Audience):
         if result.unfinished and not result.rollback:
             most = max(err.size().lines // 2, 5) if err.is_terminal else _MOST_LISTED
             err.lines(_unfinished(result, most))
-        err.lines([Styled(f"also: {one_line(str(each))}", "red")] for each in result.failures[1:])
+        err.lines(_further_failures(result))
 
 
 def _unfinished(result: Result, most: int) -> list[Line]:
     # A failure is spelled out afterwards, so its row need not repeat it.
     explained = {failure.resource for failure in result.failures}
+    folds = resource_text.folded(sorted(result.unfinished, key=resource_text.urgency))[:most]
     rows: list[Line] = [
         [
-            status_text.label(each),
-            status_text.phase(each),
-            "" if each.name in explained else status_text.detail(each),
+            resource_text.label(*alike),
+            resource_text.phase(alike[0]),
+            "" if alike[0].name in explained else resource_text.detail(alike[0], timed=False),
         ]
-        for each in sorted(result.unfinished, key=status_text.urgency)[:most]
+        for alike in folds
     ]
     lines = [[Styled("Unfinished:", "bold")], *table(rows, indent="  ")]
-    if more := len(result.unfinished) - len(rows):
+    if more := len(result.unfinished) - sum(map(len, folds)):
         lines.append([f"  and {count(more, 'other')}; `trueup status` lists them all"])
+    return lines
+
+
+def _further_failures(result: Result) -> list[Line]:
+    """All but the verdict's own. Members that failed alike share a line."""
+    members = {each.name: each for each in result.unfinished if each.group is not None}
+
+    def likeness(failure: Failure) -> Hashable | None:
+        member = members.get(failure.resource)
+        return member and (folding.role(member), failure.step, failure.cause, failure.node)
+
+    lines: list[Line] = []
+    for first, *others in folding.fold(result.failures[1:], likeness):
+        if others:
+            names = folding.names([members[each.resource] for each in (first, *others)])
+            first = replace(first, resource=names)
+        lines.append([Styled(f"also: {one_line(str(first))}", "red")])
     return lines

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import heapq
 import math
 import time
 from collections import Counter
 
+from trueup.app.group_status import GroupStatus, count_members
 from trueup.app.running import Progress
 from trueup.app.status import ResourceStatus
-from trueup.cli import status_text
+from trueup.cli import resource_text, status_text
 from trueup.cli.streams import Stream
 from trueup.cli.text import Line, Styled, cut, one_line, table
 from trueup.model.runs import Event
@@ -18,15 +18,48 @@ _FRAME = 0.1
 _MOST_ROWS = 20
 # Listing what is unfinished takes time in step with the stack; it gets this share of the run's.
 _LISTING_SHARE = 0.05
+_COUNT_EVERY = 1.0
 _ERASE_BELOW = "\r\x1b[J"
 
 
+class _Listing:
+    """What is unfinished, looked up no more often than the run can afford."""
+
+    def __init__(self, least_pause: float) -> None:
+        self._least_pause = least_pause
+        self._next = -math.inf
+        self.unfinished: list[ResourceStatus] = []
+        self.groups: tuple[GroupStatus, ...] = ()
+
+    def refresh(self, progress: Progress) -> bool:
+        if (now := time.monotonic()) < self._next:
+            return False
+        self.unfinished = progress.unfinished()
+        self.groups = count_members(self.unfinished)
+        self._next = now + max((time.monotonic() - now) / _LISTING_SHARE, self._least_pause)
+        return True
+
+
 class EventLines:
+    """Among the events, a group's count of members is told as it changes."""
+
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
+        self._listing = _Listing(_COUNT_EVERY)
+        self._told: dict[str, GroupStatus] = {}
+        self._stale = False
 
     def update(self, progress: Progress) -> None:
-        self._stream.lines(status_text.event(e) for e in progress.events if not _is_verdict(e))
+        events = [each for each in progress.events if not _is_verdict(each)]
+        self._stale |= bool(events)
+        if self._stale and self._listing.refresh(progress):
+            self._stale = False
+            for group in self._listing.groups:
+                if self._told.get(group.name) != group:
+                    self._told[group.name] = group
+                    text = resource_text.readiness(group)
+                    events.append(Event(time.time(), 0, group.name, "info", text))
+        self._stream.lines(map(status_text.event, events))
 
     def clear(self) -> None:
         pass
@@ -44,8 +77,8 @@ class LiveBoard:
         self._began: float | None = None
         self._height = 0
         self._next_frame = -math.inf
-        self._next_listing = -math.inf
-        self._foremost: list[ResourceStatus] = []
+        self._listing = _Listing(0.0)
+        self._foremost: list[list[ResourceStatus]] = []
         self._phases: Counter[str] = Counter()
 
     def update(self, progress: Progress) -> None:
@@ -55,11 +88,12 @@ class LiveBoard:
         if now < self._next_frame and not outcomes:
             return
         self._next_frame = now + _FRAME
-        if now >= self._next_listing:
-            unfinished = progress.unfinished()
-            self._foremost = heapq.nsmallest(_MOST_ROWS, unfinished, key=status_text.urgency)
+        if self._listing.refresh(progress):
+            # A group has a line of its own.
+            unfinished = [each for each in self._listing.unfinished if each.size is None]
+            unfinished.sort(key=resource_text.urgency)
+            self._foremost = resource_text.folded(unfinished)[:_MOST_ROWS]
             self._phases = Counter(each.phase for each in unfinished)
-            self._next_listing = now + (time.monotonic() - now) / _LISTING_SHARE
         columns, rows = self._stream.size()
         board = self._board(now - self._began, max(rows - 2, 1), columns)
         # A row that wrapped would throw out the count of lines to go back up.
@@ -83,22 +117,25 @@ class LiveBoard:
         now = time.time()
         rows = table(
             [
-                spinner if status_text.is_active(each) else " ",
-                Styled(cut(status_text.label(each), max(columns // 3, 8)), "bold"),
-                status_text.phase(each),
+                spinner if resource_text.is_active(each) else " ",
+                Styled(cut(resource_text.label(each, *alike), max(columns // 3, 8)), "bold"),
+                resource_text.phase(each),
                 Styled(_stopwatch(now - each.since) if each.since else "", "dim"),
-                status_text.activity(each, attended=True),
+                resource_text.activity(each, attended=True, timed=not alike),
             ]
-            for each in self._foremost
+            for each, *alike in self._foremost
         )
-        board: list[Line] = []
+        board: list[Line] = [
+            [Styled(f"{group.name}: ", "bold"), resource_text.readiness(group)]
+            for group in self._listing.groups[: height // 3]
+        ]
         shown = 0
-        for each, row in zip(self._foremost, rows, strict=True):
+        for (each, *alike), row in zip(self._foremost, rows, strict=True):
             error = [[Styled(f"     {one_line(each.error)}", "yellow")]] if each.error else []
             if len(board) + len(error) + 2 > height:
                 break
             board += [row, *error]
-            shown += 1
+            shown += 1 + len(alike)
         hidden = self._phases.total() - shown
         more = f" ({hidden:,} not shown)" if hidden else ""
         footer = f"{_stopwatch(elapsed)} elapsed; {status_text.phase_counts(self._phases)}{more}"

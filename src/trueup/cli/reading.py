@@ -24,18 +24,21 @@ def status(
         str | None,
         Argument(metavar="[STACK]", help="Default: list all.", autocompletion=completion.stacks),
     ] = None,
+    whole: Annotated[bool, Option("--all", help="List every member of large groups.")] = False,
 ) -> None:
     """Show the stacks, or one stack's resources, as on record."""
     from trueup.app.status import list_stacks, stack_status
 
     with call.open() as around:
         found = list_stacks(around) if stack is None else [stack_status(around, stack)]
-    if not call.json:
-        call.out.lines(status_text.stacks(found) if stack is None else status_text.stack(found[0]))
-    elif stack is None:
+    if call.json and stack is None:
         call.answer({"stacks": [documents.of_stack(each, whole=False) for each in found]})
-    else:
+    elif call.json:
         call.answer(documents.of_stack(found[0]))
+    elif stack is None:
+        call.out.lines(status_text.stacks(found))
+    else:
+        call.out.lines(status_text.stack(found[0], whole=whole))
 
 
 def output(

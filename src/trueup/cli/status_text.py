@@ -2,77 +2,28 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from trueup.cli.text import Line, Styled, as_text, clock_time, one_line, table
-from trueup.model.durations import format_duration
+from trueup.cli import resource_text
+from trueup.cli.resource_text import COLOURS, ago, state
+from trueup.cli.text import Line, Styled, as_text, clock_time, listed, one_line, table
 
 if TYPE_CHECKING:
-    from trueup.app.status import ResourceStatus, StackStatus
+    from trueup.app.status import StackStatus
     from trueup.model.runs import Event
 
-_COLOURS = {
-    "ready": "green",
-    "succeeded": "green",
-    "failed": "red",
-    "error": "red",
-    "warning": "yellow",
-    "interrupted": "yellow",
-    "cancelled": "yellow",
-    "superseded": "yellow",
-    "pending": "dim",
-    "destroyed": "dim",
-}
-
-
-def state(name: str) -> Styled:
-    return Styled(name, _COLOURS.get(name, "cyan"))
-
-
-def phase(resource: ResourceStatus) -> Styled:
-    return state(resource.phase)
-
-
-def label(resource: ResourceStatus) -> str:
-    return f"{resource.name} (old)" if resource.retired else resource.name
-
-
-def is_active(resource: ResourceStatus) -> bool:
-    return resource.step is not None or resource.next_attempt is not None
-
-
-def urgency(resource: ResourceStatus) -> tuple[bool, bool, bool]:
-    """Sorts work in trouble first, then other work, then failures, then what only waits."""
-    return not is_active(resource), resource.error is None, resource.phase == "pending"
-
-
-def activity(resource: ResourceStatus, *, attended: bool) -> str:
-    if resource.waiting_for:
-        return f"waiting for {one_line(resource.waiting_for)}"
-    if resource.step is None:
-        return ""
-    return f"running {resource.step}" if attended else f"{resource.step} was begun"
-
-
-def detail(resource: ResourceStatus, *, attended: bool = False) -> str:
-    parts = (activity(resource, attended=attended), one_line(resource.error or ""))
-    return "; ".join(filter(None, parts))
+_MOST_REASONS = 5
 
 
 def phase_counts(phases: Mapping[str, int]) -> str:
     return ", ".join(f"{number:,} {name}" for name, number in sorted(phases.items()) if number)
 
 
-def ago(at: float) -> str:
-    return f"{format_duration(max(round(time.time() - at), 1))} ago"
-
-
 def event(each: Event, *, with_date: bool = False) -> Line:
     text = one_line(each.text)
     level = "" if each.level == "info" else f"{each.level}: "
-    colour = _COLOURS.get(each.level) or ("green" if text.startswith(("ready", "deleted")) else "")
+    colour = COLOURS.get(each.level) or ("green" if text.startswith(("ready", "deleted")) else "")
     return [
         Styled(f"{clock_time(each.at, with_date=with_date)} ", "dim"),
         Styled(f"{each.resource}: " if each.resource else "", "bold"),
@@ -91,31 +42,78 @@ def outputs_section(values: Mapping[str, Any]) -> list[Line]:
 def stacks(statuses: Sequence[StackStatus]) -> list[Line]:
     if not statuses:
         return [["No stacks yet. `trueup apply FILE` makes one."]]
+    notes = [", ".join(_notes(each)) for each in statuses]
     rows: Iterable[Line] = (
-        [each.name, state(each.state), _last_run(each), phase_counts(each.phases)]
-        for each in statuses
+        [
+            each.name,
+            state(each.state),
+            _last_run(each),
+            phase_counts(each.phases),
+            Styled(note, "yellow"),
+        ]
+        for each, note in zip(statuses, notes, strict=True)
     )
-    return table([_header("STACK", "STATE", "LAST RUN", "RESOURCES"), *rows])
+    header = _header("STACK", "STATE", "LAST RUN", "RESOURCES", "NOTES" if any(notes) else "")
+    lines = table([header, *rows])
+    if daemons := dict.fromkeys(name for each in statuses for name in _daemons(each)):
+        lines += [[], [Styled(f"Daemon: {listed(list(daemons))}", "dim")]]
+    return lines
+
+
+def _notes(status: StackStatus) -> Iterator[str]:
+    if status.healing_held:
+        yield "HEALING HELD"
+    if status.paused:
+        yield "paused"
+    if trouble := _trouble(status):
+        yield trouble
+
+
+def _trouble(status: StackStatus) -> str:
+    return phase_counts({"unhealthy": status.unhealthy, "drifted": status.drifted})
+
+
+def _daemons(status: StackStatus) -> list[str]:
+    return [f"pid {each.pid} on {each.host}" for each in status.daemons]
+
+
+def care(status: StackStatus) -> Iterator[Line]:
+    """Who looks after it, and what keeps them from healing it."""
+    if status.paused:
+        yield [Styled("Paused: daemons leave it alone until `trueup resume`.", "yellow")]
+    elif status.state == "destroyed":
+        return
+    elif status.daemons:
+        yield [Styled(f"Daemon: {listed(_daemons(status))}", "dim")]
+    else:
+        yield [Styled("No daemon is watching it; this is how it was last seen.", "dim")]
+    reasons = sorted(status.healing_held.items(), key=lambda pair: -len(pair[1]))
+    for reason, names in reasons[:_MOST_REASONS]:
+        held = Styled(f"HEALING IS HELD: {one_line(reason)}", "bold red")
+        yield [held, f" ({listed(names)})"]
+    if more := len(reasons[_MOST_REASONS:]):
+        yield [Styled(f"And for {more:,} more reasons; --json lists them.", "red")]
 
 
 def headline(status: StackStatus) -> Line:
     run = f" ({_last_run(status)}, revision {status.revision})" if status.run else ""
-    return [Styled(status.name, "bold"), ": ", state(status.state), Styled(run, "dim")]
+    trouble = _trouble(status)
+    name, now = Styled(status.name, "bold"), Styled(trouble and f"; now {trouble}", "yellow")
+    return [name, ": ", state(status.state), Styled(run, "dim"), now]
 
 
-def stack(status: StackStatus) -> list[Line]:
+def stack(status: StackStatus, *, whole: bool = False) -> list[Line]:
     lines = [headline(status)]
     if status.verdict and status.state not in ("succeeded", "destroyed"):
         lines.append([Styled(one_line(status.verdict), "red")])
     if status.state == "interrupted":
         lines.append([f"Nothing is working on it; rerun the {status.kind} to continue."])
-    if status.resources:
-        details = [detail(each, attended=status.state == "running") for each in status.resources]
-        rows: Iterable[Line] = (
-            [label(each), each.type, phase(each), each.id or "-", text]
-            for each, text in zip(status.resources, details, strict=True)
-        )
-        header = _header("RESOURCE", "TYPE", "PHASE", "ID", "DETAIL" if any(details) else "")
+    lines += care(status)
+    if rows := resource_text.rows(
+        status.resources, status.groups, attended=status.attended, whole=whole
+    ):
+        detailed = any(row[-1] for row in rows)
+        header = _header("RESOURCE", "TYPE", "PHASE", "ID", "DETAIL" if detailed else "")
         lines += [[], *table([header, *rows])]
     return [*lines, *outputs_section(status.outputs)]
 
