@@ -8,7 +8,7 @@ import pytest
 import trueup as api
 from tests.cli.stacks import file
 from tests.stacks.conftest import command, gate, is_running, until
-from tests.support.cli import PATIENCE
+from tests.support.cli import PATIENCE, run
 from trueup.app import daemon as daemon_module
 from trueup.app.journal import Journal
 
@@ -141,15 +141,10 @@ def test_it_leaves_when_its_store_is_restored(slow, site, daemon, trueup, tmp_pa
     trueup("state", "backup", tmp_path / "backup")
     running = daemon(period="1h")
     running.expect("watching")
-    until(lambda: trueup_restores(tmp_path / "backup"))
+    # It is refused for as long as the daemon has work in hand.
+    until(lambda: run("state", "restore", tmp_path / "backup", "--yes").code == 0)
     assert running.process.wait(PATIENCE) == 1
     assert running.log.read_text().endswith("was restored from a backup\n")
-
-
-def trueup_restores(backup):
-    from tests.support.cli import run
-
-    return run("state", "restore", backup, "--yes").code == 0
 
 
 @pytest.mark.parametrize(
