@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.template import test_members
 from tests.template.fakes import Aws, Catalog, value_of
 from tests.template.test_cloudformation import cfn
 from tests.template.test_hot_functions import VALUES, hot
@@ -36,7 +37,7 @@ WORDS = """
     data Flag Flagged Sizes address AWS::NoValue AWS::Region ${Thing} $call type Type default
     Default hidden constraints length range modulo allowed_values min step AllowedValues
     MinValue json number properties Properties depends_on condition timeout deletion_policy size
-    env 10.0.0.0/8 md5
+    env 10.0.0.0/8 md5 %index% Trueup::Group OS::Heat::ResourceGroup node.yaml g g.0 health run
 """
 words = st.sampled_from([*WORDS.split(), *FUNCTIONS, ""])
 values = st.recursive(
@@ -48,6 +49,15 @@ SEEDS = [
     cfn("!Sub ['${a}', {a: !Select [0, !Cidr [!GetAtt Thing.address, 1, 0]]}]"),
     cfn("!If [Flagged, !FindInMap [Sizes, eu-west-1, list], !Base64 a]"),
     *(hot(written) for written, _ in VALUES.values()),
+]
+GROUPS = [
+    test_members.group(
+        "size: 2, max_surge: 1, drain: {run: a}",
+        "{type: node.yaml, properties: {label: {get_param: [zones, '%index%']}}, health: {run: a}}",
+        "{get_attr: [g, attributes, ip]}",
+    ),
+    test_members.group(member="{type: Test::Thing, properties: {size: '%index%'}}"),
+    test_members.rolling(member="{type: node.yaml}", out="{get_attr: [g, resource.1.ip]}"),
 ]
 
 
@@ -80,6 +90,21 @@ def slots(value):
 @fuzz
 @given(st.sampled_from(SEEDS[:2]) | st.sampled_from(SEEDS), st.booleans(), st.data())
 def test_a_stack_with_parts_swapped_for_anything(files, seed, offline, data):
+    assert outcome(lambda: files.compile(swapped(seed, data), **options(offline)))
+
+
+@fuzz
+@given(st.sampled_from(GROUPS), st.booleans(), st.data())
+def test_a_group_with_parts_swapped_for_anything(files, seed, offline, data):
+    files.write("node.yaml", test_members.NODE)
+    assert outcome(lambda: files.compile(swapped(seed, data), **options(offline)))
+
+
+def options(offline):
+    return {"offline": True} if offline else {"aws": Aws()}
+
+
+def swapped(seed, data):
     document = parse(seed, Report(None)).plain()
     for _ in range(data.draw(st.integers(1, 2))):
         places = list(slots(document))[::-1]
@@ -87,8 +112,7 @@ def test_a_stack_with_parts_swapped_for_anything(files, seed, offline, data):
         if isinstance(container, dict) and data.draw(st.booleans()):
             key = data.draw(words)
         container[key] = data.draw(values)
-    options = {"offline": True} if offline else {"aws": Aws()}
-    assert outcome(lambda: files.compile(json.dumps(document), **options))
+    return json.dumps(document)
 
 
 @fuzz

@@ -5,11 +5,13 @@ is then worked in (`folding`), and the rest is left as JSON for `evaluate` (`exp
 """
 
 from trueup.template.expressions import EvaluationError, evaluate, is_hidden, references
+from trueup.template.limits import MAX_RESOURCES
 from trueup.template.patterns import resize
 from trueup.template.source import read_source
 from trueup.template.stack import Compiled, compile_stack
 
 __all__ = [
+    "MAX_RESOURCES",
     "Compiled",
     "EvaluationError",
     "compile_stack",

@@ -65,6 +65,11 @@ class Drafts:
     def former_name(self, name: str) -> str:
         return self.former_names.get(name, name)
 
+    def outputs_of(self, name: str) -> dict[str, Term] | None:
+        """Of a head that stands for other resources. They may still be added to."""
+        draft = self._drafts.get(name)
+        return draft.properties["outputs"] if draft and draft.type == MEMBER_TYPE else None
+
     def definition(self, outputs: Mapping[str, Term], secrets: Collection[str]) -> Definition:
         needs = self._flatten(self._ordered())
         typed = {name: (self._drafts[name].type, self._drafts[name].properties) for name in needs}
@@ -122,7 +127,9 @@ class Drafts:
             )
             if not cycles:
                 return {name: needs[name] for name in names}
-        for cycle in cycles:
+        # A group needs all that its member does, so a cycle through both has been found twice.
+        plain = [each for each in cycles if len({group_of(name) for name in each}) == 1]
+        for cycle in plain or cycles:
             first = self._drafts[cycle[0]]
             message = f"resources depend on each other in a cycle: {graph.describe(cycle)}"
             first.report.add(first.line, message)
@@ -152,7 +159,6 @@ class Drafts:
                 found = contents[name] = resources_in(draft.members) or resources_in(wanted)
                 if draft.policy is not None:
                     found = flat[name] = found | resources_in(wanted)
-                if draft.pattern_entry is not None:
                     contents[name] = {name}
             total += len(found)
             if total > limits.MAX_DEPENDENCIES:

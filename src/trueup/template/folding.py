@@ -19,6 +19,7 @@ from trueup.template.nodes import Node
 from trueup.template.report import Report
 from trueup.template.terms import (
     ABSENT,
+    INDEX,
     UNKNOWN,
     Call,
     Term,
@@ -26,6 +27,7 @@ from trueup.template.terms import (
     deferred,
     depth_of,
     encode,
+    open_index,
     peek,
     present,
 )
@@ -60,6 +62,8 @@ class Place(NamedTuple):
     encodes: bool = False
     # Under a condition that is unknown.
     doubtful: bool = False
+    # In the member of a Trueup::Group, where functions are given the index and not `%index%`.
+    indexed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +130,7 @@ class Folder:
     def fold(self, node: Node, place: Place) -> Term:
         value = node.value
         if isinstance(value, str):
-            return self._refuse_dynamic(value, node.line)
+            return self._text(value, place, node.line)
         if not isinstance(value, list | dict):
             return node.text if place.verbatim else value
         self.descend(node.line)
@@ -163,15 +167,18 @@ class Folder:
         except BadValue as error:
             return self.fail(argument.line, f"{name}: {error.explain(hidden=False)}")
         if isinstance(term, str):
-            return self._refuse_dynamic(term, argument.line)
+            return self._text(term, place, argument.line)
+        if name == "Fn::Sub" and place.indexed and place.nested and isinstance(term, Call):
+            # Its text is read as written, not folded.
+            return open_index(term)
         if place.verbatim and not place.nested and term is not ABSENT:
             return self.apply("text", [term], argument.line)
         return term
 
-    def _refuse_dynamic(self, text: str, line: int) -> Term:
+    def _text(self, text: str, place: Place, line: int) -> Term:
         if "{{resolve:" in text and not self.dialect.hot:
             return self.fail(line, f"a dynamic reference ({{{{resolve:...}}}}) {UNSUPPORTED}")
-        return text
+        return open_index(text) if place.indexed and place.nested and INDEX in text else text
 
     def apply(self, name: str, arguments: Sequence[Term], line: int) -> Term:
         """Call a pure function: now if its arguments are known, and otherwise during the apply."""

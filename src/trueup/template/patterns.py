@@ -6,6 +6,7 @@ of resources, and a call in expressions. Compiling makes the first members in th
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 
@@ -44,7 +45,10 @@ def group_of(name: str) -> str | None:
 
 
 def resize(definition: Definition, group: str, roster: Iterable[int]) -> Definition:
-    """The definition with these members in a group that has a pattern. Raises InputError."""
+    """The definition with these members in a group that has a pattern. Raises InputError.
+
+    Those that stay are left as they are: after `--only`, one may differ from the pattern.
+    """
     return resize_all(definition, {group: roster})
 
 
@@ -52,16 +56,18 @@ def resize_all(definition: Definition, rosters: Mapping[str, Iterable[int]]) -> 
     if not rosters:
         return definition
     indexes = {group: tuple(sorted(set(roster))) for group, roster in rosters.items()}
-    kept = {
-        name: each
-        for name, each in definition.resources.items()
-        if each.member is None or each.member.group not in indexes
-    }
+    kept: dict[str, Resource] = {}
+    present: defaultdict[Member, dict[str, Resource]] = defaultdict(dict)
+    for name, each in definition.resources.items():
+        (present[each.member] if each.member and each.member.group in indexes else kept)[name] = (
+            each
+        )
     _check_limits(kept.values(), definition.patterns, indexes)
     resources: dict[str, Resource] = {}
     for name, resource in kept.items():
         if name in indexes:
-            members, resource = _filled(resource, definition.patterns[name], indexes[name], kept)
+            pattern = definition.patterns[name]
+            members, resource = _filled(resource, pattern, indexes[name], present, kept)
             resources |= members
         resources[name] = resource
     return replace(definition, resources=resources)
@@ -90,16 +96,23 @@ def _check_limits(
 
 
 def _filled(
-    group: Resource, pattern: Pattern, roster: tuple[int, ...], others: Collection[str]
+    group: Resource,
+    pattern: Pattern,
+    roster: tuple[int, ...],
+    present: Mapping[Member, Mapping[str, Resource]],
+    others: Collection[str],
 ) -> tuple[dict[str, Resource], Resource]:
     """The members' resources, and the group's own."""
     assert group.policy is not None
     stamps = [(each, _stamp(dict(each.properties))) for each in pattern.resources]
     members: dict[str, Resource] = {}
     for index in roster:
+        if (member := Member(group.name, index)) in present:
+            members |= present[member]
+            continue
         for part, stamp in stamps:
             try:
-                made = _resource(part, Member(group.name, index), stamp(str(index)))
+                made = _resource(part, member, stamp(str(index)))
             except EvaluationError as error:
                 raise CannotResize(group.name, f"member {index}: {error}") from None
             if made.name in others:

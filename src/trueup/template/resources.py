@@ -144,7 +144,7 @@ class ResourceCompiler:
         self, outer: Position, name: str, declared: _Declared, keys: Keys, line: int, owner: str
     ) -> Use:
         node = declared.fields.get("properties") or Node(None, line)
-        place = Place(Needs(), doubtful=declared.doubtful)
+        place = Place(Needs(), doubtful=declared.doubtful, indexed=name == INDEX)
         path = (*outer.path, name)
         terms = self._expander.fold(declared.kind, node, place, path, outer.files, owner)
         metadata = None
