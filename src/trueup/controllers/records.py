@@ -12,6 +12,7 @@ from trueup.engine.orders import Failed, Seen
 from trueup.engine.survey import survey
 from trueup.engine.worker import Surroundings
 from trueup.model.definition import Definition
+from trueup.model.durations import format_duration
 from trueup.model.errors import InputError, TrueupError
 from trueup.model.masking import mask_text
 from trueup.model.phases import Phase
@@ -19,6 +20,7 @@ from trueup.model.records import Record, merged
 from trueup.model.runs import Event
 from trueup.model.specs import BadSpec
 from trueup.store import Transaction
+from trueup.store.orphans import doomed_until
 from trueup.store.traces import note_forgotten
 
 
@@ -50,6 +52,11 @@ def adopt(
         if any(each.id is not None or each.doubted or each.broken for each in unmade):
             raise InputError(f"{stack}/{name} already has an object; `trueup forget` it first")
         _refuse_if_managed(transaction, record, ignoring={each.uid for each in unmade})
+        if (left := doomed_until(transaction, id) - now) > 0:
+            raise InputError(
+                f"a sweep of orphans is deleting {mask_text(id, secrets)}; if it is still there in"
+                f" {format_duration(left)}, import it then"
+            )
         changed = [*(_dropped(each, now) for each in unmade), record]
         _commit(transaction, stack, name, changed, mask_text(f"imported {id}", secrets), now)
 

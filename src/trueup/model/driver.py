@@ -125,6 +125,16 @@ class Owned:
     id: str
     uid: str
     address: str | None = None
+    # Whose marker it is. May be left out when one store was asked for.
+    store: str | None = None
+    name: str | None = None
+    # When it was made, in seconds since the epoch.
+    created: float | None = None
+    going: bool = False
+    # Ids of the objects that it needs, and of those that would miss it: a volume serves the
+    # machine it is attached to.
+    uses: Collection[str] = ()
+    serves: Collection[str] = ()
 
 
 # What `observe` says of one target: the objects with its id or marker (none: absent), an error
@@ -229,9 +239,20 @@ class Driver(ABC, Generic[S]):
         self.delete(target)
         return [None]
 
-    def list_owned(self, scope: Scope, store: str) -> Sequence[Owned]:
-        """Every living object of this type with the store's marker."""
+    def list_owned(self, scope: Scope, store: str | None) -> Sequence[Owned]:
+        """Every living object of this type with the store's marker; for None, with any store's."""
         return ()
+
+    def delete_orphan(self, target: Target[S]) -> None:
+        """`delete` for an object from `list_owned`, whose spec has only the defaults.
+
+        Override it to undo links first, which have no marker and so are never listed.
+        """
+        self.delete(target)
+
+    def is_configured(self) -> bool:
+        """Whether the environment points at the provider at all. Makes no request."""
+        return True
 
     def claims(self, spec: S, scope: Scope) -> Sequence[Claim]:
         return ()

@@ -9,16 +9,19 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
 from trueup.model.definition import Resource
 from trueup.model.errors import InputError, StoreError
+from trueup.model.orphans import Fate
 from trueup.model.records import Record
 from trueup.model.runs import Revision, Run, Stack
 from trueup.store import schema
 from trueup.store.codec import is_sealed, sync_folder
 from trueup.store.database import DATABASE_FILE, WITNESS_FILE, ForeignDatabase, Store, sqlite_engine
+from trueup.store.traces import insert_new
 from trueup.store.transaction import Transaction
 
 # The witness comes last, so that a kill while they are moved cannot leave what looks like a new
@@ -85,7 +88,11 @@ def open_backup(path: Path) -> Iterator[Store]:
 
 def restore(store: Store, backup: Store) -> None:
     with backup.connect(write=False) as source, store.connect(write=True) as target:
+        same = Transaction(target, store.codec).meta("id") == backup.id
+        traces = _traces(target) if same else {}
         _copy(source, target)
+        for table, rows in traces.items():
+            insert_new(target, table, rows)
         # Objects made since the backup carry this store's marker and have no record.
         Transaction(target, store.codec).set_meta("restored", repr(time.time()))
     store.id = backup.id
@@ -113,10 +120,24 @@ def _scratch(beside: Path | None) -> Iterator[tuple[Store, Path]]:
             store.close()
 
 
+def _traces(connection: sa.Connection) -> dict[sa.Table, list[dict[str, Any]]]:
+    """Where the store has been since the backup, and what it has let go of, still hold."""
+    # An ending in doubt permits a deletion, which the restored record may not.
+    certain = schema.endings.c.fate != Fate.IN_DOUBT.value
+    queries = {
+        schema.scopes: sa.select(schema.scopes),
+        schema.endings: sa.select(schema.endings).where(certain),
+    }
+    return {
+        table: [dict(row) for row in connection.execute(query).mappings()]
+        for table, query in queries.items()
+    }
+
+
 def _copy(source: sa.Connection, target: sa.Connection) -> None:
     for table in schema.metadata.sorted_tables:
         target.execute(sa.delete(table))
-        if table is schema.leases:
+        if table is schema.leases or table is schema.sightings:
             continue
         for rows in source.execute(sa.select(table)).mappings().partitions(5000):
             target.execute(sa.insert(table), [dict(row) for row in rows])

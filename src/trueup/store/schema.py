@@ -133,18 +133,21 @@ endings = Table(
     Column("address", Text, nullable=False),
     Column("fate", Text, nullable=False),
     Column("born", Double, nullable=False),
+    Column("ended", Double, nullable=False),
     Index("endings_by_marker", "marker"),
     Index("endings_by_digest", "digest"),
 )
 
 # When a sweep first saw each object that has the store's marker and no record. `place` is a type
-# and a scope.
+# and a scope, and `digest` is of the id. Until `doomed`, a delete may be on its way.
 sightings = Table(
     "sightings",
     metadata,
-    Column("place", Text, primary_key=True),
-    Column("digest", Text, primary_key=True),
+    Column("object", Text, primary_key=True),
+    Column("place", Text, nullable=False),
+    Column("digest", Text, nullable=False),
     Column("first", Double, nullable=False),
+    Column("last", Double, nullable=False),
     Column("count", Integer, nullable=False),
-    Column("accepted", Boolean, nullable=False),
+    Column("doomed", Double, nullable=False),
 )

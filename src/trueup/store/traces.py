@@ -70,6 +70,7 @@ def _ending(stack: str, record: Record, fate: Fate) -> dict[str, Any]:
         "address": f"{stack}/{record.name}",
         "fate": fate.value,
         "born": record.born,
+        "ended": record.since,
     }
 
 

@@ -1,5 +1,6 @@
 """Example::Database: a SQLite database in the stack file's folder."""
 
+import re
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -20,6 +21,8 @@ from trueup.driver import (
     Step,
     Target,
 )
+
+_MARKED = re.compile(r"\w+\.(?P<store>[^.]+)\.(?P<uid>[0-9a-f]{32})\.db")
 
 
 class DatabaseSpec(Spec):
@@ -67,14 +70,15 @@ class DatabaseDriver(Driver[DatabaseSpec]):
             for suffix in ("-journal", "-wal", "-shm", ""):
                 Path(f"{_path(target)}{suffix}").unlink(missing_ok=True)
 
-    def list_owned(self, scope: Scope, store: str) -> Sequence[Owned]:
-        paths = Path(scope["folder"]).glob(f"*.{store}.*.db")
-        return [Owned(path.name, uid=path.name.split(".")[-2]) for path in paths]
+    def list_owned(self, scope: Scope, store: str | None) -> Sequence[Owned]:
+        names = (_MARKED.fullmatch(path.name) for path in Path(scope["folder"]).glob("*.db"))
+        marked = [name for name in names if name and store in (None, name["store"])]
+        return [Owned(name[0], name["uid"], store=name["store"]) for name in marked]
 
 
 def _path(target: Target[DatabaseSpec]) -> Path:
-    marked = f"{target.spec.name}.{target.store}.{target.uid}.db"
-    return Path(target.scope["folder"], target.id or marked)
+    name = target.id or f"{target.spec.name}.{target.store}.{target.uid}.db"
+    return Path(target.scope["folder"], name)
 
 
 def _found(path: Path) -> Found:

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 from trueup.drivers.ec2 import tags
 from trueup.drivers.ec2.connection import Aws, Ec2, Listing, Raw
 from trueup.drivers.ec2.fields import pick
+from trueup.drivers.ec2.owned import as_owned
 from trueup.model.driver import Claim, Driver, Found, Owned, S, Scope, Sighting, Step, Target
 from trueup.model.errors import DriverError
 
@@ -25,6 +26,9 @@ class Ec2Driver(Driver[S]):
     def scope(self, folder: Path) -> Scope:
         aws = self.shared.get(Aws)
         return aws.scope(aws.region())
+
+    def is_configured(self) -> bool:
+        return self.shared.get(Aws).is_configured()
 
     def ec2(self, scope: Scope) -> Ec2:
         return Ec2(self.shared.get(Aws), scope)
@@ -95,14 +99,13 @@ class ObjectDriver(Ec2Driver[S]):
         # other steps have been through it.
         return [*self.configure(ec2, target), *tags.tag_steps(ec2, target)]
 
-    def list_owned(self, scope: Scope, store: str) -> Sequence[Owned]:
-        listed = self.ec2(scope).find(self.listing, [store], by=f"tag:{tags.STORE}")
-        owned = []
-        for object_id, raw in self._index(listed).items():
-            marker = tags.tags_of(raw)
-            if tags.UID in marker and not self.found(raw).gone:
-                owned.append(Owned(object_id, marker[tags.UID], marker.get(tags.ADDRESS)))
-        return owned
+    def list_owned(self, scope: Scope, store: str | None) -> Sequence[Owned]:
+        listed = self.ec2(scope).find(self.listing, [store or "*"], by=f"tag:{tags.STORE}")
+        return [
+            as_owned(self.id_key, found)
+            for found in map(self.found, self._index(listed).values())
+            if tags.UID in tags.tags_of(found.raw) and not found.gone
+        ]
 
     def foresee(self, spec: S, scope: Scope) -> Mapping[str, Any]:
         return pick(spec, *(self.fixed.keys() & self.attributes.keys()))

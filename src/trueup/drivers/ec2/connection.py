@@ -46,6 +46,14 @@ class Aws:
                 )
             return region
 
+    def is_configured(self) -> bool:
+        if any(map(os.environ.get, ("AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION"))):
+            return True
+        try:
+            return bool(self.region())
+        except (DriverError, InputError):
+            return False
+
     def account(self, region: str) -> str:
         with self._lock, self._translated():
             if self._account is None:

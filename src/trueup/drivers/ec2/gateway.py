@@ -10,6 +10,7 @@ from pydantic import Field
 from trueup.drivers.ec2 import listings
 from trueup.drivers.ec2.base import LinkDriver, ObjectDriver, claim, state_is
 from trueup.drivers.ec2.connection import Raw
+from trueup.drivers.ec2.errors import tolerating
 from trueup.drivers.ec2.fields import Id, TaggedSpec
 from trueup.model.driver import Claim, Found, Scope, Spec, Step, Target
 
@@ -34,6 +35,16 @@ class GatewayDriver(ObjectDriver[GatewaySpec]):
 
     def delete(self, target: Target[GatewaySpec]) -> None:
         self.ec2(target.scope).do("delete_internet_gateway", InternetGatewayId=target.id)
+
+    def delete_orphan(self, target: Target[GatewaySpec]) -> None:
+        ec2 = self.ec2(target.scope)
+        for gateway in ec2.find(self.listing, [str(target.id)]):
+            for link in gateway.get("Attachments", ()):
+                with tolerating("Gateway.NotAttached"):
+                    ec2.do(
+                        "detach_internet_gateway", InternetGatewayId=target.id, VpcId=link["VpcId"]
+                    )
+        self.delete(target)
 
 
 class GatewayAttachmentSpec(Spec):

@@ -10,7 +10,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from trueup.drivers.local.place import LocalDriver, resolve
+from trueup.drivers.local.marked import marker, running
+from trueup.drivers.local.place import LocalDriver, require_here, resolve
 from trueup.drivers.local.probes import Endpoint, answers_http
 from trueup.drivers.local.scripts import (
     ShellText,
@@ -21,7 +22,7 @@ from trueup.drivers.local.scripts import (
     begin_look,
     environment,
 )
-from trueup.model.driver import Claim, Found, Scope, Sighting, Spec, Step, Target
+from trueup.model.driver import Claim, Found, Owned, Scope, Sighting, Spec, Step, Target
 from trueup.model.durations import parse_duration
 from trueup.model.errors import DriverError, ErrorClass, StillRunning
 from trueup.runner import Attempt, Ending, Outcome, Script
@@ -145,10 +146,24 @@ class ProcessDriver(LocalDriver[ProcessSpec]):
         first = signal.Signals[f"SIG{target.spec.stop_signal}"]
         attempt_of(target).end_lasting(first, target.spec.stop_grace)
 
+    def list_owned(self, scope: Scope, store: str | None) -> Sequence[Owned]:
+        require_here(scope)
+        return [each.owned for each in running(store)]
+
+    def delete_orphan(self, target: Target[ProcessSpec]) -> None:
+        # A store that was restored into another folder does not have the run's files.
+        for each in running(target.store):
+            if each.owned.uid == target.uid:
+                if not Attempt.lasting(each.workdir).is_claimed():
+                    message = f"its files in {each.workdir} are lost; end pid {each.pid} by hand"
+                    raise DriverError(ErrorClass.PERMANENT, message)
+                self.delete(replace(target, workdir=each.workdir))
+
 
 def _script(target: Target[ProcessSpec], text: str) -> Script:
     folder = resolve(target.scope, target.spec.cwd)
-    return Script(text, folder, environment(target), None, target.secrets, log=target.log)
+    variables = environment(target) | marker(target)
+    return Script(text, folder, variables, None, target.secrets, log=target.log)
 
 
 def _describe(target: Target[ProcessSpec]) -> Found:

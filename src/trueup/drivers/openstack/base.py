@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from trueup.drivers.openstack.api import Api, BadName
-from trueup.drivers.openstack.connection import Cloud, Raw
+from trueup.drivers.openstack.connection import Cloud, Raw, is_configured
 from trueup.drivers.openstack.kinds import Kind
 from trueup.drivers.openstack.marker import Marker
+from trueup.drivers.openstack.owned import as_owned
 from trueup.model.driver import Claim, Driver, Found, Owned, S, Scope, Sighting, Step, Target
 from trueup.model.errors import DriverError, ErrorClass
 
@@ -30,6 +31,9 @@ class OpenStackDriver(Driver[S]):
 
     def scope(self, folder: Path) -> Scope:
         return self.shared.get(Cloud).scope()
+
+    def is_configured(self) -> bool:
+        return is_configured()
 
     def api(self, scope: Scope) -> Api:
         return Api(self.shared.get(Cloud), scope)
@@ -88,11 +92,11 @@ class ObjectDriver(OpenStackDriver[S]):
         assert target.id is not None
         self.api(target.scope).delete(self.kind, target.id)
 
-    def list_owned(self, scope: Scope, store: str) -> Sequence[Owned]:
+    def list_owned(self, scope: Scope, store: str | None) -> Sequence[Owned]:
         return [
-            Owned(raw["id"], marker.uid)
+            as_owned(self.kind, self.found(raw), marker)
             for raw in self.api(scope).all(self.kind)
-            if (marker := self.marker_of(raw)) and marker.store == store
+            if (marker := self.marker_of(raw)) and store in (None, marker.store)
         ]
 
     def mismatches(self, target: Target[S], found: Found) -> Sequence[str]:

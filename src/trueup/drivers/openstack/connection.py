@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import threading
 from collections.abc import Iterator, Mapping
@@ -163,6 +164,18 @@ class Cloud:
             if known is None or known is error:
                 raise
             raise known from error
+
+
+def is_configured() -> bool:
+    if os.environ.get("OS_CLOUD") or os.environ.get("OS_AUTH_URL"):
+        return True
+    try:
+        from openstack.config import get_cloud_region
+
+        # The SDK also takes the only cloud in clouds.yaml.
+        return bool(get_cloud_region().config["auth"].get("auth_url"))
+    except Exception:
+        return False
 
 
 def _sign_in() -> _Login:

@@ -97,11 +97,11 @@ class KeyPairDriver(OpenStackDriver[KeyPairSpec]):
         if raw is not None and _is_own(target, raw):
             api.call("DELETE", kinds.KEY_PAIRS, name, query=query)
 
-    def list_owned(self, scope: Scope, store: str) -> Sequence[Owned]:
+    def list_owned(self, scope: Scope, store: str | None) -> Sequence[Owned]:
         return [
-            Owned(name, found.uid)
+            Owned(name, found.uid, store=found.store)
             for name, raw in _keys(self.api(scope), None).items()
-            if (found := marker.in_text(raw["public_key"])) and found.store == store
+            if (found := marker.in_text(raw["public_key"])) and store in (None, found.store)
         ]
 
     def claims(self, spec: KeyPairSpec, scope: Scope) -> Sequence[Claim]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
@@ -21,9 +22,10 @@ from trueup.drivers.openstack.base import (
     was_changed,
 )
 from trueup.drivers.openstack.connection import Raw
+from trueup.drivers.openstack.errors import unless_gone
 from trueup.drivers.openstack.fields import HeatSpec, Ref, Texts
 from trueup.drivers.openstack.neutron import COMMON, NAME, STATE, NamedSpec, NeutronDriver
-from trueup.model.driver import Claim, Found, Scope, Target
+from trueup.model.driver import Claim, Found, Owned, Scope, Target
 
 GATEWAY = "external_gateway_info"
 _INTERFACE_OWNERS = (
@@ -83,6 +85,26 @@ class RouterDriver(NeutronDriver[RouterSpec]):
         differs = any(has.get(k) != v for k, v in request.items() if k != "external_fixed_ips")
         return fields | ({GATEWAY: request} if differs or not addresses.complete else {})
 
+    def list_owned(self, scope: Scope, store: str | None) -> Sequence[Owned]:
+        routers = super().list_owned(scope, store)
+        ports = _interfaces(self.api(scope), [each.id for each in routers])
+        owned = []
+        for router in routers:
+            own = [port for port in ports if port["device_id"] == router.id]
+            joined = [entry["subnet_id"] for port in own for entry in port["fixed_ips"]]
+            # A port that was made beforehand goes with the interface.
+            joined += [port["id"] for port in own if self.marker_of(port)]
+            owned.append(replace(router, uses=(*router.uses, *joined), serves=joined))
+        return owned
+
+    def delete_orphan(self, target: Target[RouterSpec]) -> None:
+        api, router = self.api(target.scope), str(target.id)
+        for port in _interfaces(api, [router]):
+            with unless_gone():
+                body = {"port_id": port["id"]}
+                api.call("PUT", self.kind, router, "remove_router_interface", body=body)
+        self.delete(target)
+
     def claims(self, spec: RouterSpec, scope: Scope) -> Sequence[Claim]:
         info = spec.external_gateway_info
         return [
@@ -90,6 +112,11 @@ class RouterDriver(NeutronDriver[RouterSpec]):
             for entry in (info.external_fixed_ips or () if info else ())
             if info and entry.ip_address
         ]
+
+
+def _interfaces(api: Api, routers: Iterable[str]) -> list[Raw]:
+    ports = api.having(kinds.PORTS, "device_id", routers)
+    return [port for port in ports if port["device_owner"] in _INTERFACE_OWNERS]
 
 
 def _gateway(api: Api, info: GatewayInfo) -> Raw:
@@ -133,12 +160,11 @@ class InterfaceDriver(LinkDriver[InterfaceSpec]):
 
     def links(self, api: Api, wanted: Collection[Ends]) -> Mapping[Ends, Found]:
         links = {}
-        for port in api.having(kinds.PORTS, "device_id", (router for router, _ in wanted)):
-            if port["device_owner"] in _INTERFACE_OWNERS:
-                subnets = [f"subnet_id={entry['subnet_id']}" for entry in port["fixed_ips"]]
-                for end in (f"port_id={port['id']}", *subnets):
-                    ends = (port["device_id"], end)
-                    links[ends] = Found(link_id(ends), raw=port)
+        for port in _interfaces(api, (router for router, _ in wanted)):
+            subnets = [f"subnet_id={entry['subnet_id']}" for entry in port["fixed_ips"]]
+            for end in (f"port_id={port['id']}", *subnets):
+                ends = (port["device_id"], end)
+                links[ends] = Found(link_id(ends), raw=port)
         return links
 
     def create(self, target: Target[InterfaceSpec]) -> Found:

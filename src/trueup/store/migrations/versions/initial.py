@@ -72,14 +72,17 @@ def upgrade() -> None:
         _text("address"),
         _text("fate"),
         sa.Column("born", sa.Double, nullable=False),
+        sa.Column("ended", sa.Double, nullable=False),
     )
     op.create_index("endings_by_marker", "endings", ["marker"])
     op.create_index("endings_by_digest", "endings", ["digest"])
     op.create_table(
         "sightings",
-        _key("place"),
-        _key("digest"),
+        _key("object"),
+        _text("place"),
+        _text("digest"),
         sa.Column("first", sa.Double, nullable=False),
+        sa.Column("last", sa.Double, nullable=False),
         sa.Column("count", sa.Integer, nullable=False),
-        sa.Column("accepted", sa.Boolean, nullable=False),
+        sa.Column("doomed", sa.Double, nullable=False),
     )

@@ -1,0 +1,133 @@
+"""What a sweep reads and writes: traces, sightings, and its intent to delete."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from trueup.model.driver import Scope
+from trueup.model.orphans import Fate, Ledger, Listing, Marked, Trace
+from trueup.store import schema as t
+from trueup.store.traces import id_digest, insert_new
+from trueup.store.transaction import Transaction
+
+# For objects in a place that is no longer listed.
+_SIGHTINGS_KEPT = 90 * 86400.0
+_CHUNK = 500
+
+
+def used_scopes(transaction: Transaction) -> list[tuple[str, Scope]]:
+    query = sa.select(t.scopes.c.type, t.scopes.c.scope).order_by(t.scopes.c.since)
+    return [(type, json.loads(scope)) for type, scope in transaction.connection.execute(query)]
+
+
+def read_ledger(transaction: Transaction, objects: Sequence[Marked]) -> Ledger:
+    """All but what the records say."""
+    restored = transaction.meta("restored")
+    ledger = Ledger(
+        store=transaction.meta("id") or "",
+        seqs={name: transaction.seq(name) for name in transaction.stack_names()},
+        restored=None if restored is None else float(restored),
+        trusted=restored is not None and transaction.meta("trusted") == restored,
+    )
+    markers = {each.key: each.owned.uid for each in objects}
+    digests = {each.key: id_digest(each.owned.id) for each in objects}
+    return replace(
+        ledger,
+        by_marker=_traces(transaction, t.endings.c.marker, markers),
+        by_id=_traces(transaction, t.endings.c.digest, digests),
+    )
+
+
+def trust(transaction: Transaction, restored: float) -> None:
+    transaction.set_meta("trusted", repr(restored))
+
+
+def note_sightings(
+    transaction: Transaction, listing: Listing, orphans: Sequence[Marked], now: float
+) -> dict[str, tuple[float, int]]:
+    """By key: when each was first seen, and how often. One that was missed starts afresh."""
+    take_turns(transaction)
+    table, execute = t.sightings.c, transaction.connection.execute
+    seen = {id_digest(each.key): each for each in orphans}
+    shown = {id_digest(each.key) for each in listing.objects}
+    listed = {place.key for place in listing.listed}
+    for row in execute(sa.select(t.sightings)).all():
+        this = table.object == row.object
+        missed = row.object in shown or row.place in listed or row.last < now - _SIGHTINGS_KEPT
+        if row.object in seen:
+            # Two sweeps that overlap are one sighting.
+            if row.last <= listing.began:
+                execute(sa.update(t.sightings).where(this).values(last=now, count=table.count + 1))
+        elif missed and row.doomed < now:
+            execute(sa.delete(t.sightings).where(this))
+    fresh = {"first": now, "last": now, "count": 1, "doomed": 0.0}
+    rows = [
+        {"object": key, "place": each.place.key, "digest": id_digest(each.owned.id), **fresh}
+        for key, each in seen.items()
+    ]
+    insert_new(transaction.connection, t.sightings, rows)
+    counted = execute(sa.select(table.object, table.first, table.count))
+    return {seen[key].key: (first, count) for key, first, count in counted if key in seen}
+
+
+def has_sightings(transaction: Transaction) -> bool:
+    return bool(transaction.connection.scalar(sa.select(sa.exists().select_from(t.sightings))))
+
+
+def doom(transaction: Transaction, objects: Collection[Marked], now: float, until: float) -> None:
+    """The intent to delete. It lapses by itself, so a kill leaves nothing to unlock."""
+    for each in objects:
+        this = t.sightings.c.object == id_digest(each.key)
+        transaction.connection.execute(sa.update(t.sightings).where(this).values(doomed=until))
+    # Once the object has gone, only this tells a copy of it from another orphan.
+    endings = [
+        {
+            "uid": each.owned.uid,
+            "marker": each.owned.uid,
+            "digest": id_digest(each.owned.id),
+            "address": each.owned.address or "",
+            "fate": Fate.SWEPT.value,
+            "born": each.owned.created or now,
+            "ended": now,
+        }
+        for each in objects
+    ]
+    insert_new(transaction.connection, t.endings, endings)
+
+
+def reprieve(transaction: Transaction, marked: Marked, until: float) -> None:
+    """Take back one `doom`, whose delete was refused."""
+    table = t.sightings.c
+    this = sa.and_(table.object == id_digest(marked.key), table.doomed == until)
+    transaction.connection.execute(sa.update(t.sightings).where(this).values(doomed=0.0))
+
+
+def doomed_until(transaction: Transaction, id: str) -> float:
+    """For an import, in the transaction that writes its record."""
+    take_turns(transaction)
+    table = t.sightings.c
+    latest = sa.select(sa.func.max(table.doomed)).where(table.digest == id_digest(id))
+    return transaction.connection.scalar(latest) or 0.0
+
+
+def take_turns(transaction: Transaction) -> None:
+    """Sweeps and imports share no stack to lock, so they queue on one row until they commit."""
+    transaction.connection.execute(sa.select(t.meta).where(t.meta.c.key == "id").with_for_update())
+
+
+def _traces(
+    transaction: Transaction, column: sa.Column[str], values: Mapping[str, str]
+) -> dict[str, list[Trace]]:
+    found: dict[str, list[Trace]] = defaultdict(list)
+    wanted = sorted(set(values.values()))
+    for start in range(0, len(wanted), _CHUNK):
+        query = sa.select(t.endings).where(column.in_(wanted[start : start + _CHUNK]))
+        for row in transaction.connection.execute(query.order_by(t.endings.c.ended.desc())):
+            trace = Trace(row.marker, row.digest, row.address, Fate(row.fate), row.born, row.ended)
+            found[getattr(row, column.name)].append(trace)
+    return {key: found[value] for key, value in values.items() if value in found}
