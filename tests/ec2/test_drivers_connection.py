@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from botocore.utils import parse_timestamp
 
 from tests.support.aws import errors
 from tests.support.aws.errors import AwsError, signed_for
 from tests.support.proxy import FaultProxy
+from trueup.drivers.ec2.connection import _timestamp
 from trueup.drivers.ec2.facts import Facts
 from trueup.model.errors import DriverError, ErrorClass, InputError
 
@@ -132,3 +134,17 @@ def test_facts(aws, bench):
     assert facts.ssm_parameter("/shop/image") == aws.image
     assert "SecureString" in str(failure(facts.ssm_parameter, "/shop/password"))
     assert "/shop/none" in str(failure(facts.ssm_parameter, "/shop/none"))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "2026-03-01T10:20:30.000Z",
+        "2026-03-01T10:20:30+02:00",
+        "Sun, 01 Mar 2026 10:20:30 GMT",
+        "20260301",
+        1772360430.5,
+    ],
+)
+def test_times_are_read_as_the_sdk_reads_them(value):
+    assert _timestamp(value) == parse_timestamp(value)

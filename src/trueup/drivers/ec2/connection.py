@@ -6,8 +6,9 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -107,10 +108,7 @@ class Aws:
 
     def _open(self) -> Any:
         if self._session is None:
-            import boto3
-
-            # The AWS command line and the other SDKs read AWS_REGION; boto3 does not.
-            self._session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
+            self._session = _new_session()
         return self._session
 
     @contextmanager
@@ -136,6 +134,27 @@ class Aws:
         # another account's, so that is asked again too.
         with self._lock:
             self._session, self._clients, self._account = None, {}, None
+
+
+def _new_session() -> Any:
+    import boto3
+    import botocore.session
+
+    core = botocore.session.get_session()
+    core.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_timestamp)
+    # The AWS command line and the other SDKs read AWS_REGION; boto3 does not.
+    return boto3.Session(botocore_session=core, region_name=os.environ.get("AWS_REGION") or None)
+
+
+def _timestamp(value: Any) -> datetime:
+    """The SDK's parser guesses at the format, at a third of the cost of reading instances."""
+    if isinstance(value, str) and "T" in value:
+        with suppress(ValueError):
+            return datetime.fromisoformat(value)
+    from botocore.utils import parse_timestamp
+
+    parsed: datetime = parse_timestamp(value)
+    return parsed
 
 
 def _new_client(session: Any, service: str, region: str) -> Any:
