@@ -14,6 +14,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "lab: needs the OpenStack lab (see docs/lab.md)")
+    config.addinivalue_line("markers", "sweep_only: deselected without --sweep")
     # No test may reach a real cloud, or the instance metadata address, whatever the shell has set.
     for name in list(os.environ):
         if name.startswith(("AWS_", "OS_", "TRUEUP_")):
@@ -27,6 +28,13 @@ def pytest_configure(config):
         AWS_CONFIG_FILE=os.devnull,
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     )
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--sweep"):
+        left_out = [item for item in items if item.get_closest_marker("sweep_only")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if not item.get_closest_marker("sweep_only")]
 
 
 @pytest.fixture(autouse=True)

@@ -91,6 +91,7 @@ DAEMONS = {  # name: (command, port or None), in starting order
     "cinder-api": (program("cinder-api"), PORT["cinder"]),
     "cinder-scheduler": (program("cinder-scheduler"), None),
     "cinder-volume": (program("cinder-volume"), None),
+    "cinder-backup": (program("cinder-backup"), None),
     "heat-api": (program("heat-api"), PORT["heat"]),
     "heat-engine": (program("heat-engine"), None),
 }

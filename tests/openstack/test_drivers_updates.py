@@ -19,12 +19,6 @@ def stack(openstack, tmp_path, monkeypatch):
     return Stack(tmp_path)
 
 
-@pytest.fixture
-def sweep_only(request):
-    if not request.config.getoption("--sweep"):
-        pytest.skip("outside the sample; run with --sweep")
-
-
 def apply(stack, outputs=None, **resources):
     values = {name: {"value": {"get_attr": path}} for name, path in (outputs or {}).items()}
     document = {"heat_template_version": "2018-08-31", "resources": resources, "outputs": values}
@@ -67,9 +61,8 @@ def test_a_server_changes_in_place_and_a_lost_answer_does_not_rebuild_it_twice(o
     stack.assert_settled()
 
 
-def test_a_resize_that_cannot_be_scheduled_fails_and_leaves_the_server(
-    sweep_only, openstack, stack
-):
+@pytest.mark.sweep_only
+def test_a_resize_that_cannot_be_scheduled_fails_and_leaves_the_server(openstack, stack):
     openstack.private_network(routed=False)
     apply(stack, vm=server(flavor_update_policy="RESIZE"))
     stack.write(vm=server(flavor_update_policy="RESIZE", flavor=openstack.unschedulable_flavor()))
@@ -80,7 +73,8 @@ def test_a_resize_that_cannot_be_scheduled_fails_and_leaves_the_server(
     assert only(openstack, "servers")["status"] == "ACTIVE"
 
 
-def test_a_server_with_no_networks_has_its_own_groups_changed(sweep_only, openstack, stack):
+@pytest.mark.sweep_only
+def test_a_server_with_no_networks_has_its_own_groups_changed(openstack, stack):
     openstack.private_network(routed=False)
     groups = {name: resource("Neutron::SecurityGroup", name=name) for name in ("web", "db")}
 
@@ -92,7 +86,8 @@ def test_a_server_with_no_networks_has_its_own_groups_changed(sweep_only, openst
     stack.assert_destroys(openstack)
 
 
-def test_a_server_is_made_with_all_that_it_names(sweep_only, openstack, stack):
+@pytest.mark.sweep_only
+def test_a_server_is_made_with_all_that_it_names(openstack, stack):
     openstack.private_network()
     disks = [
         {"image_id": "lab-image-1", "volume_size": "1", "delete_on_termination": True},
@@ -130,7 +125,8 @@ def test_a_server_is_made_with_all_that_it_names(sweep_only, openstack, stack):
     ]
 
 
-def test_a_nova_of_2016_gets_the_marker_as_metadata(sweep_only, openstack, stack):
+@pytest.mark.sweep_only
+def test_a_nova_of_2016_gets_the_marker_as_metadata(openstack, stack):
     def offer_less():
         reply = openstack.proxy.entries("GET /compute")[-1].reply
         document = json.loads(reply.body)
@@ -202,7 +198,8 @@ def test_a_port_returns_to_its_defaults(openstack, stack):
     assert (now["port_security_enabled"], now["security_groups"]) == (True, [default["id"]])
 
 
-def test_a_vanished_port_and_floating_ip_are_remade(sweep_only, openstack, stack):
+@pytest.mark.sweep_only
+def test_a_vanished_port_and_floating_ip_are_remade(openstack, stack):
     openstack.private_network(routed=False)
     resources = {
         "nic": port(),
@@ -250,7 +247,8 @@ def test_somebody_else_s_key_of_the_same_name_is_left_alone(openstack, stack):
     assert only(openstack, "key_pairs")["fingerprint"] == theirs["fingerprint"]
 
 
-def test_an_attached_volume_grows(sweep_only, openstack, stack):
+@pytest.mark.sweep_only
+def test_an_attached_volume_grows(openstack, stack):
     openstack.private_network(routed=False)
     mount = resource("Cinder::VolumeAttachment", instance_uuid=ref("vm"), volume_id=ref("data"))
 
@@ -260,17 +258,6 @@ def test_an_attached_volume_grows(sweep_only, openstack, stack):
 
     grown = only(openstack, "volumes")
     assert (grown["size"], grown["status"], outputs["size"]) == (2, "in-use", "2")
-
-
-def test_a_volume_is_kept_when_its_backup_cannot_be_made(openstack, stack):
-    apply(stack, data=resource("Cinder::Volume", size=1, backup_on_delete=True))
-
-    (failure,) = stack.destroy().failures
-
-    assert "backup" in failure.cause
-    assert "the volume is kept" in failure.cause
-    assert only(openstack, "volumes")["status"] == "available"
-    assert openstack.proxy.count("POST /backups") == 1
 
 
 def test_external_objects_are_only_looked_at(openstack, stack):

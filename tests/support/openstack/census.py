@@ -16,6 +16,7 @@ KINDS = {  # kind: (service, path, the reply's key)
     "rules": ("network", "/security-group-rules", "security_group_rules"),
     "floating_ips": ("network", "/floatingips", "floatingips"),
     "volumes": ("volumev3", "/volumes/detail", "volumes"),
+    "backups": ("volumev3", "/backups/detail", "backups"),
     "attachments": ("volumev3", "/attachments/detail", "attachments"),
 }
 
@@ -81,7 +82,7 @@ def empty(api, admin):
 
     for stage in (
         ("servers", "key_pairs", "server_groups", "floating_ips"),
-        ("attachments", "volumes"),
+        ("attachments", "backups", "volumes"),
         ("ports", "routers", "networks"),
     ):
         eventually(f"the deletion of {', '.join(stage)}", lambda stage=stage: cleared(*stage))
