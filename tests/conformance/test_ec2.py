@@ -1,7 +1,5 @@
 """The EC2 types keep the rules, under the strict layer."""
 
-import functools
-
 import pytest
 
 from tests.conformance import test_local, test_records
@@ -12,21 +10,12 @@ from trueup.drivers.catalog import BUILT_IN
 from trueup.testing import check_driver
 
 
-@functools.cache
-def service_models():
-    """Each restart of a driver would otherwise parse EC2's service model again."""
-    import botocore.loaders
-
-    return botocore.loaders.create_loader()
-
-
 def test_every_built_in_type_has_a_case():
     assert {*CASES, *test_local.CASES, *test_records.CASES, *OPENSTACK_CASES} == set(BUILT_IN)
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_an_ec2_type_conforms(name, aws, monkeypatch):
-    monkeypatch.setattr("botocore.session.create_loader", lambda *_: service_models())
+def test_an_ec2_type_conforms(name, aws):
     driver_type = test_local.driver_type(name)
     sample = CASES[name](Ground(aws), aws.ec2)
     before = aws.census().ids()

@@ -6,6 +6,7 @@ import pytest
 
 import trueup
 from tests.heat.corpus import needs_corpus, prepare, templates, types_in
+from tests.support.sampling import sampled
 from trueup.drivers.catalog import BUILT_IN, DriverCatalog
 from trueup.template import compile_stack
 
@@ -27,12 +28,9 @@ def test_unsupported_types_are_refused_by_name_with_a_reason(name):
     assert set(refused) == LACKING[name]
 
 
-@pytest.mark.parametrize("name", [name for name in TEMPLATES if not LACKING[name]])
-@pytest.mark.lab
-def test_it_applies_and_leaves_nothing(name, whole, request):
-    if not whole and name not in SAMPLE:
-        pytest.skip("not in the sample; run with --sweep")
-    project, path = request.getfixturevalue("openstack"), TEMPLATES[name]
+@pytest.mark.parametrize("name", sampled([n for n in TEMPLATES if not LACKING[n]], SAMPLE))
+def test_it_applies_and_leaves_nothing(name, openstack):
+    project, path = openstack, TEMPLATES[name]
     parameters = prepare(project, path)
     before = project.census().ids()
 

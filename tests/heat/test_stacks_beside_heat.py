@@ -12,8 +12,12 @@ from tests.heat.real_heat import HeatStack
 from tests.support.openstack.project import Project
 
 HERE = Path(__file__).with_name("templates")
-SAMPLE = (HERE / "composition.yaml", ROOT / "lab" / "templates" / "small.yaml")
-OWN = (*SAMPLE, HERE / "own-ports.yaml", ROOT / "examples" / "openstack-web.yaml")
+SAMPLE = HERE / "composition.yaml"
+OWN = (
+    ROOT / "lab" / "templates" / "small.yaml",
+    HERE / "own-ports.yaml",
+    ROOT / "examples" / "openstack-web.yaml",
+)
 # Heat 19 cannot boot a server that has no `networks`, which rules out most of the others.
 FROM_CORPUS = (
     "external_resource.yaml",
@@ -22,8 +26,12 @@ FROM_CORPUS = (
     "vm_with_cinder.yaml",
 )
 CASES = [
-    *(pytest.param(path, id=path.name) for path in OWN),
-    *(pytest.param(templates().get(name), id=name, marks=needs_corpus) for name in FROM_CORPUS),
+    pytest.param(SAMPLE, id=SAMPLE.name),
+    *(pytest.param(path, id=path.name, marks=pytest.mark.sweep_only) for path in OWN),
+    *(
+        pytest.param(templates().get(name), id=name, marks=[needs_corpus, pytest.mark.sweep_only])
+        for name in FROM_CORPUS
+    ),
 ]
 
 
@@ -55,12 +63,10 @@ def by_trueup(project, path):
 
 
 @pytest.mark.parametrize("path", CASES)
-def test_stack(heat, lab, path, whole, request):
-    if not whole and path not in SAMPLE:
-        pytest.skip("not in the sample; run with --sweep")
+def test_stack(heat, lab, path, openstack):
     with ThreadPoolExecutor(1) as pool:
         theirs = pool.submit(by_heat, lab, path)
-        ours = by_trueup(request.getfixturevalue("openstack"), path)
+        ours = by_trueup(openstack, path)
     assert any(ours.values())
     for part, expected in theirs.result().items():
         assert ours[part] == expected, part

@@ -12,10 +12,9 @@ import threading
 from collections import defaultdict
 from typing import NamedTuple
 
-import pytest
-
 from tests.openstack.stack import TIMEOUT
 from tests.support.proxy import MUTATING, PATIENCE
+from tests.support.sampling import sampled
 from tests.support.sweep import Command
 
 
@@ -50,8 +49,7 @@ def recording(proxy):
 
 def fault_cases(faults, sample):
     """`sample` has the pairs of a fault and an action that run without --sweep."""
-    sampled = {fault for fault, _ in sample}
-    return [f if f in sampled else pytest.param(f, marks=pytest.mark.sweep_only) for f in faults]
+    return sampled(faults, {fault for fault, _ in sample})
 
 
 def chosen(config, points, fault, sample):

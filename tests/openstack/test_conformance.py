@@ -7,6 +7,7 @@ import pytest
 from tests.support.openstack.client import eventually
 from tests.support.openstack.project import Project
 from tests.support.proxy import MUTATING
+from tests.support.sampling import sampled
 from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.openstack import TYPES
 from trueup.testing import check_driver
@@ -319,10 +320,8 @@ def test_every_type_has_a_case():
     assert CASES.keys() == TYPES.keys()
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_a_type_conforms(name, ground, request):
-    if name not in SAMPLE and not request.config.getoption("--sweep"):
-        pytest.skip("outside the sample; run with --sweep")
+@pytest.mark.parametrize("name", sampled(CASES, SAMPLE))
+def test_a_type_conforms(name, ground):
     driver_type, project = type(DriverCatalog().driver(name)), ground.project
     sample = CASES[name](ground)
     before = project.census().ids()
