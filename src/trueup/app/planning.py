@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import graphlib
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from trueup.app.addresses import check_stack_name, known_resource, known_stack
+from trueup.controllers import rosters
 from trueup.controllers.proposals import Proposal, Snapshot, dependencies, propose, read_snapshot
 from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.ec2.facts import Facts as AwsFacts
@@ -18,7 +20,8 @@ from trueup.engine.worker import Surroundings
 from trueup.model.definition import Definition, Resource
 from trueup.model.driver import Catalog, Scope
 from trueup.model.errors import InputError, Mistake, did_you_mean
-from trueup.model.runs import Revision, Stack
+from trueup.model.groups import Member
+from trueup.model.runs import Ending, Revision, Stack
 from trueup.template import compile_stack
 
 # Fewer removals than this, from the end of a file, are an ordinary edit.
@@ -58,7 +61,10 @@ def plan_file(around: Surroundings, request: FileRequest) -> Proposal:
     if request.only:
         merged = _merge(snapshot, revision.definition, request.only)
         revision = replace(revision, definition=merged)
-        return propose(around, snapshot, "apply", revision, only=request.only)
+        # Members that leave are no longer among what their group needs.
+        taken = dependencies(merged, request.only)
+        only = {*request.only, *_leaving(snapshot, merged, taken)}
+        return propose(around, snapshot, "apply", revision, only=only)
     if not request.allow_mass_delete:
         _refuse_truncated(request.file, snapshot.revision, revision)
     return propose(around, snapshot, "apply", revision)
@@ -85,7 +91,12 @@ def plan_rollback(around: Surroundings, stack: str, to: int | None = None) -> Pr
         revision = transaction.revision(stack, snapshot.stack.good_revision if to is None else to)
     if revision is None:
         raise InputError(f"'{stack}' has no revision {to}; its latest is {snapshot.stack.revision}")
-    return propose(around, snapshot, "rollback", _undo_renames(revision, snapshot.revision))
+    present = snapshot.revision.definition
+    target = _undo_renames(revision.definition, present)
+    if not _undoes_scale(snapshot.stack, explicit=to is not None):
+        # Again, for the members that the earlier revision did not have.
+        target = _undo_renames(rosters.still_scaled(present, target), present)
+    return propose(around, snapshot, "rollback", replace(revision, definition=target))
 
 
 def plan_retry(around: Surroundings, stack: str, resource: str) -> Proposal:
@@ -98,24 +109,36 @@ def plan_retry(around: Surroundings, stack: str, resource: str) -> Proposal:
         return replace(propose(around, snapshot, run.kind, revision), only=run.only)
     if run.kind == "destroy":
         return plan_destroy(around, stack)
-    waiting = {resource}
+    names = {resource, *rosters.belonging_to(snapshot, [resource])}
+    return propose_around(around, snapshot, "retry", revision, names)
+
+
+def propose_around(
+    around: Surroundings, snapshot: Snapshot, kind: str, revision: Revision, names: Collection[str]
+) -> Proposal:
+    """Work on these resources and on what waits for them."""
+    waiting = set(names)
     for each in revision.definition.resources.values():
         if waiting.intersection(each.depends_on):
             waiting.add(each.name)
     # If nothing else is amiss, work the whole stack, so that the revision can count as good.
-    whole = propose(around, snapshot, "retry", revision)
+    whole = propose(around, snapshot, kind, revision)
     amiss = {each.resource for each in whole.plan.actions}
     amiss |= {each.resource for each in whole.plan.failures}
-    return whole if amiss <= waiting else propose(around, snapshot, "retry", revision, only=waiting)
+    return whole if amiss <= waiting else propose(around, snapshot, kind, revision, only=waiting)
 
 
 def plan_replace(around: Surroundings, stack: str, resource: str) -> Proposal:
     snapshot = known_resource(around, stack, resource)
-    if resource not in snapshot.revision.definition.resources:
+    definition = snapshot.revision.definition
+    if resource not in definition.resources:
         raise InputError(f"{stack}/{resource} is being deleted, so it cannot be replaced")
-    return propose(
-        around, snapshot, "replace", snapshot.revision, only=[resource], remake=[resource]
-    )
+    remake = rosters.contents(definition, resource)
+    if definition.resources[resource].policy is None:
+        remake.append(resource)
+    elif not remake:
+        raise InputError(f"{stack}/{resource} has no members to replace")
+    return propose(around, snapshot, "replace", snapshot.revision, only=remake, remake=remake)
 
 
 def read_revision(around: Surroundings, request: FileRequest, snapshot: Snapshot) -> Revision:
@@ -140,8 +163,9 @@ def read_revision(around: Surroundings, request: FileRequest, snapshot: Snapshot
         openstack=OpenStackFacts(catalog.shared),
         stack_id=f"{around.store.id}/{request.name}",
     )
+    definition = _placed(compiled.definition, catalog, Path(place).parent)
     return Revision(
-        definition=_placed(compiled.definition, catalog, Path(place).parent),
+        definition=rosters.carried_over(around, snapshot, definition),
         file=place,
         source=compiled.source,
         parameters=compiled.parameters,
@@ -195,23 +219,65 @@ def _merge(snapshot: Snapshot, new: Definition, only: Collection[str]) -> Defini
             *(f"no resource '{n}' for --only{did_you_mean(n, known)}" for n in unknown)
         )
     taken = dependencies(new, only)
-    dropped = taken | {new.resources[n].renamed_from for n in taken if n in new.resources}
+    dropped = _with_former_names(new, taken)
+    dropped |= rosters.belonging_to(snapshot, dropped)
     merged = {name: each for name, each in old.resources.items() if name not in dropped}
     merged |= {name: each for name, each in new.resources.items() if name in taken}
+    _relink_groups(merged)
     for resource in merged.values():
-        for missing in set(resource.depends_on) - set(merged):
+        for missing in set(resource.depends_on) - merged.keys():
             raise InputError(f"{resource.name} still uses {missing}; name it with --only too")
+    patterns = {name: each for name, each in old.patterns.items() if name not in dropped}
+    patterns |= {name: each for name, each in new.patterns.items() if name in taken}
     order = graphlib.TopologicalSorter({n: r.depends_on for n, r in merged.items()}).static_order()
     secrets = tuple(dict.fromkeys((*new.secrets, *old.secrets)))
-    return Definition({name: merged[name] for name in order}, new.outputs, secrets)
+    return Definition({name: merged[name] for name in order}, new.outputs, secrets, patterns)
 
 
-def _undo_renames(target: Revision, present: Revision) -> Revision:
+def _with_former_names(definition: Definition, names: Collection[str]) -> set[str]:
+    declared = (definition.resources[name] for name in names if name in definition.resources)
+    return {*names, *(each.renamed_from for each in declared if each.renamed_from)}
+
+
+def _leaving(snapshot: Snapshot, definition: Definition, names: Collection[str]) -> set[str]:
+    """What these groups and members have had, and no longer have."""
+    had = rosters.belonging_to(snapshot, _with_former_names(definition, names))
+    return had - definition.resources.keys()
+
+
+def _relink_groups(resources: dict[str, Resource]) -> None:
+    """A member that is taken from the file without its group may have other parts than before."""
+    parts: defaultdict[str, dict[str, Member]] = defaultdict(dict)
+    for each in resources.values():
+        if each.member is not None:
+            parts[each.member.group][each.name] = each.member
+    for name, members in parts.items():
+        roster = set(rosters.roster_of(resources[name])) if name in resources else set()
+        for member in members.values():
+            if member.index not in roster:
+                raise InputError(f"{member.head} is a new member; name {name} with --only")
+        heads = {Member(name, index).head for index in roster}
+        others = (
+            n for n in resources[name].depends_on if n in resources or not n.startswith(f"{name}.")
+        )
+        needs = tuple(sorted({*others, *heads, *members}))
+        resources[name] = replace(resources[name], depends_on=needs)
+
+
+def _undoes_scale(stack: Stack, *, explicit: bool) -> bool:
+    """A scale outlasts a rollback, unless it is the very thing that is rolled back."""
+    run = stack.run
+    if run is None or run.kind != "scale":
+        return False
+    return explicit or run.verdict is None or run.verdict.ending is not Ending.SUCCEEDED
+
+
+def _undo_renames(target: Definition, present: Definition) -> Definition:
     """Going back past a rename is a rename, not a delete and a create."""
-    resources = dict(target.definition.resources)
-    for each in present.definition.resources.values():
+    resources = dict(target.resources)
+    for each in present.resources.values():
         if each.renamed_from in resources and each.name not in resources:
             resources[each.renamed_from] = replace(
                 resources[each.renamed_from], renamed_from=each.name
             )
-    return replace(target, definition=replace(target.definition, resources=resources))
+    return replace(target, resources=resources)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 
 from trueup.cli import diff, status_text
 from trueup.cli.text import Line, Styled, count, cut, listed, one_line
+from trueup.model.groups import SUMMARY_TYPES
 from trueup.model.plans import Action, Plan
 
 _MARKS = {
@@ -27,22 +31,29 @@ _MOST_DETAILED = 25
 _MOST_CREATES = 100
 _MOST_LINES = 40
 _LONGEST_LINE = 400
+_FEWEST_GATHERED = 4
+_MEMBER = re.compile(r"(?P<group>.+?)\.(?P<index>0|[1-9][0-9]*)(?P<part>|\..+)")
 
 
 def whole(plan: Plan, *, verbose: bool = False, with_outputs: bool = False) -> list[Line]:
     """Only creates are ever left out; whatever touches an existing object is always named."""
-    creates = plan.changes["create"]
-    brief = not verbose and len(plan.actions) > _MOST_DETAILED
+    entries = [[each] for each in plan.actions] if verbose else _gathered(plan.actions)
+    creates = sum(alike[0].action == "create" for alike in entries)
+    brief = not verbose and len(entries) > _MOST_DETAILED
     folded = not verbose and creates > _MOST_CREATES
     unnamed: Counter[str] = Counter()
     lines: list[Line] = []
-    for action in plan.actions:
+    for alike in entries:
+        action = alike[0]
         routine = action.action == "create" and not action.data_loss
         if routine and folded:
-            unnamed[action.type] += 1
+            unnamed[action.type] += len(alike)
             continue
-        lines.append(_heading(action))
+        lines.append(_heading(alike))
         if not (routine and brief) and (body := list(_body(action, verbose))):
+            if any(each.properties != action.properties for each in alike):
+                note = f"    (values of {action.resource}; --verbose shows each member's)"
+                body.append([Styled(note, "dim")])
             lines += [*body, []]
     lines += [[_MARKS["create"], f" create {n:,} of {kind}"] for kind, n in unnamed.items()]
     if brief and creates:
@@ -66,18 +77,60 @@ def summary(plan: Plan) -> str:
     return ", ".join(parts) or "no changes"
 
 
-def _heading(action: Action) -> Line:
+def _gathered(actions: Sequence[Action]) -> list[list[Action]]:
+    """The actions in their order, with the same one on many members of a group as one entry."""
+    keys = [_likeness(action) for action in actions]
+    sizes = Counter(keys)
+    entries: dict[Hashable, list[Action]] = {}
+    for position, (key, action) in enumerate(zip(keys, actions, strict=True)):
+        many = key is not None and sizes[key] >= _FEWEST_GATHERED
+        entries.setdefault(key if many else position, []).append(action)
+    return list(entries.values())
+
+
+def _likeness(action: Action) -> Hashable:
+    """Equal for actions that differ only in a member's index and in values. None for others."""
+    if (member := _MEMBER.fullmatch(action.resource)) is None:
+        return None
+    changed = tuple((change.name, change.forces_replacement) for change in action.properties)
+    # A reason may name another part of the same member.
+    reason = tuple(action.reason.split(f"{member['group']}.{member['index']}"))
+    rest = replace(action, resource="", reason="", properties=())
+    return member["group"], member["part"], reason, changed, rest
+
+
+def _label(actions: Sequence[Action]) -> str:
+    """For alike members, `web.{0..3,7}.disk`."""
+    members = [found for each in actions if (found := _MEMBER.fullmatch(each.resource))]
+    indexes = sorted({int(member["index"]) for member in members})
+    if len(indexes) < 2:
+        return actions[0].resource
+    spans = []
+    for _, pairs in itertools.groupby(enumerate(indexes), lambda pair: pair[1] - pair[0]):
+        first, *rest = (index for _, index in pairs)
+        spans.append(f"{first}..{rest[-1]}" if rest else str(first))
+    return f"{members[0]['group']}.{{{','.join(spans)}}}{members[0]['part']}"
+
+
+def _heading(alike: Sequence[Action]) -> Line:
+    action = alike[0]
     mark = _MARKS[action.action]
+    number = f"{len(alike):,} of " if len(alike) > 1 else ""
     return [
         Styled(f"{mark.text} {action.action} ", mark.style),
-        Styled(action.resource, "bold"),
-        Styled(f" ({action.type})", "dim"),
+        Styled(_label(alike), "bold"),
+        Styled(f" ({number}{action.type})", "dim"),
         "" if action.reason in _OBVIOUS else f": {one_line(action.reason)}",
         Styled(" [DATA LOSS]" if action.data_loss else "", "bold red"),
     ]
 
 
 def _body(action: Action, verbose: bool) -> Iterator[Line]:
+    if action.type in SUMMARY_TYPES:
+        # It has no object, and the rest only repeats what is planned for its members.
+        for size in (each for each in action.properties if each.name == "size"):
+            yield ["    ", *diff.rows(size.name, size.old, size.new)]
+        return
     for change in action.properties:
         rows = list(diff.rows(change.name, change.old, change.new))
         shown = rows if verbose else rows[:_MOST_LINES]
@@ -95,4 +148,4 @@ def _body(action: Action, verbose: bool) -> Iterator[Line]:
 
 
 def _names(actions: Sequence[Action]) -> str:
-    return listed(list(dict.fromkeys(action.resource for action in actions)))
+    return listed(list(dict.fromkeys(map(_label, _gathered(actions)))))
