@@ -47,6 +47,7 @@ class Process:
         self.around = Surroundings(
             store=MortalStore(self),
             catalog=world.catalog,
+            hooks=world.hooks,
             executor=lambda: self,
             clock=world.clock,
             new_uid=lambda: f"{self.random.getrandbits(32):08x}",

@@ -32,6 +32,7 @@ class World:
             _CONNECTION.execute(f"DELETE FROM {table}")
         self.cloud = Cloud(self.clock, self.random, self.log)
         self.catalog = DriverCatalog(drivers(self.cloud))
+        self.hooks = None
         self.checker = Checker(self.cloud, _CONNECTION)
         self.author = Author(self.random)
         self.processes = {}

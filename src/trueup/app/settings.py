@@ -14,6 +14,7 @@ import platformdirs
 
 from trueup.app import liveness
 from trueup.drivers.catalog import DriverCatalog
+from trueup.drivers.local.hooks import ScriptHooks
 from trueup.engine.dispatcher import Threads
 from trueup.engine.worker import Surroundings
 from trueup.model.driver import Catalog
@@ -67,6 +68,7 @@ def surroundings(settings: Settings, catalog: Catalog | None = None) -> Iterator
         yield Surroundings(
             store=store,
             catalog=catalog or DriverCatalog(),
+            hooks=ScriptHooks(),
             executor=Threads,
             clock=time.time,
             new_uid=lambda: uuid.uuid4().hex,

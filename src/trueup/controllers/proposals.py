@@ -7,17 +7,15 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from trueup.engine.decide import strays_of
 from trueup.engine.goals import refresh
 from trueup.engine.orders import Failed, Seen
 from trueup.engine.planner import Planner
-from trueup.engine.survey import survey
+from trueup.engine.survey import is_in_order, survey
 from trueup.engine.worker import Surroundings
 from trueup.model.definition import Definition
 from trueup.model.driver import Catalog
 from trueup.model.errors import DriverError, InputError
 from trueup.model.masking import mask_text
-from trueup.model.phases import Phase
 from trueup.model.plans import Plan
 from trueup.model.records import Record
 from trueup.model.runs import Revision, Stack
@@ -174,11 +172,9 @@ def _sound(
 ) -> Iterable[tuple[str, tuple[int, Mapping[str, Any]]]]:
     for record in records:
         seen = looks.get(record.uid)
-        if not isinstance(seen, Seen) or seen.step is not None or strays_of(record, seen):
-            continue
-        own = seen.own
-        if record.phase is Phase.READY and own and not (own.gone or own.going or own.broken):
-            yield record.uid, (record.attempt, {**record.attributes, **own.attributes})
+        if isinstance(seen, Seen) and is_in_order(record, seen) and not record.proving:
+            assert seen.own is not None
+            yield record.uid, (record.attempt, {**record.attributes, **seen.own.attributes})
 
 
 def _refuse_taken_claims(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from trueup.controllers.proposals import Snapshot
-from trueup.engine.arrange import incarnate
 from trueup.engine.calls import Call
+from trueup.engine.fitting import incarnate
 from trueup.engine.goals import Known, resolve
 from trueup.engine.orders import Failed, Seen
 from trueup.engine.survey import survey

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import replace
 
 from trueup.controllers.proposals import Proposal, prepare
+from trueup.controllers.pruning import prune
 from trueup.engine.budget import renew
+from trueup.engine.leases import LEASE_TIME, reserve
 from trueup.engine.worker import Surroundings
 from trueup.model.errors import TrueupError
 from trueup.model.phases import Phase
@@ -65,12 +66,8 @@ def submit(
         transaction.save_stack(stack)
         transaction.save_records(name, _restate(around, transaction, stack, proposal, now))
         transaction.add_events(name, [Event(now, run.number, None, "info", event)])
-        pruned = transaction.prune(name, now)
-    site = around.site(name)
-    for uid in pruned:
-        shutil.rmtree(site.workdir(uid), ignore_errors=True)
-        for log in site.log(uid).parent.glob(site.log(uid).name + "*"):
-            log.unlink(missing_ok=True)
+        reserve(transaction, name, around.process, now + LEASE_TIME)
+    prune(around, name)
     return run.number
 
 
@@ -127,7 +124,7 @@ def _restate(
         untouched = attempt == record.attempt and record.intent is None
         if fresh and untouched and record.phase is Phase.READY:
             record = renew(record, stack.round, now)
-            record = replace(record, verified=stack.round, attributes=attributes)
+            record = replace(record, verified=stack.round, attributes=attributes, illness=None)
         if record != old:
             changed.append(record)
     return changed

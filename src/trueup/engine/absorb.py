@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from trueup.engine.budget import spend
+from trueup.engine.budget import spend, unseen, wait
+from trueup.engine.care import DRAIN, after_drain
 from trueup.engine.orders import (
     Accepted,
     Created,
     Failed,
     Orders,
     Outcome,
+    Ran,
     Seen,
     Unanswered,
     Unsent,
@@ -18,10 +20,11 @@ from trueup.engine.orders import (
 from trueup.model.driver import Found
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
-from trueup.model.records import Fault, Intent, Record, Verb
+from trueup.model.records import Budget, Fault, Intent, Record, Verb
 
 # The provider turned the call away, so a look would show nothing new.
 _TURNED_AWAY = (ErrorClass.THROTTLED, ErrorClass.CREDENTIALS, ErrorClass.CAPACITY)
+_LONGEST_DRAIN_PAUSE = 10.0
 
 
 def absorb(record: Record, outcome: Outcome, orders: Orders, now: float) -> Record:
@@ -30,6 +33,8 @@ def absorb(record: Record, outcome: Outcome, orders: Orders, now: float) -> Reco
     record = replace(record, intent=None, owner=None, due=None)
     if intent.verb is Verb.CREATE:
         return _after_create(record, intent, outcome, orders, now)
+    if intent.verb is Verb.HOOK and isinstance(outcome, Ran | Failed):
+        return _after_hook(record, intent, outcome.cause, now)
     if intent.first_delete and _never_took(outcome, orders):
         # An apply can still take it back: a destroy with the wrong credentials has cost nothing.
         record = replace(record, dying=False)
@@ -81,6 +86,22 @@ def _after_create(
     return record
 
 
+def _after_hook(record: Record, intent: Intent, cause: str | None, now: float) -> Record:
+    if cause is not None:
+        record = replace(
+            record, error=Fault(intent.step, ErrorClass.PERMANENT, cause, now, intent.round)
+        )
+    if intent.step != DRAIN:
+        # However the repair ended, the check has the last word, and a fresh grace to say it in.
+        illness = record.illness and replace(record.illness, since=now, last=now, repaired=True)
+        return replace(record, illness=illness, budget=Budget())
+    if cause is None or record.broken is not None or record.drain_until is None:
+        return after_drain(record)
+    backoffs = record.budget.backoffs + 1
+    due = min(now + min(backoffs, _LONGEST_DRAIN_PAUSE), record.drain_until)
+    return wait(replace(record, budget=Budget(backoffs=backoffs)), "its drain to succeed", due, now)
+
+
 def _accepted(
     record: Record, intent: Intent, outcome: Accepted, orders: Orders, now: float
 ) -> Record:
@@ -102,8 +123,12 @@ def _failed(record: Record, intent: Intent, outcome: Failed, orders: Orders, now
     budget = record.budget
     if record.tombstone:
         return _tombstone_unseen(record, fault, orders, now)
-    if intent.verb is Verb.LOOK:
-        # Could not tell. If this was to check a failed action, that failure stands.
+    if intent.verb.reads:
+        # Could not tell, so what was held against it is forgotten.
+        record = replace(record, illness=None, steady_since=None)
+        if orders.upkeep and record.phase is Phase.READY:
+            return unseen(record, fault, now)
+        # If this was to check a failed action, that failure stands.
         if budget.suspect and outcome.kind is ErrorClass.PERMANENT:
             fault = budget.suspect
         return spend(record, fault, orders, now)
@@ -132,7 +157,8 @@ def _extended(record: Record, intent: Intent, orders: Orders, now: float) -> Rec
     return record
 
 
-def usable(outcome: Outcome, record: Record) -> Seen | None:
+def usable(outcome: Outcome, record: Record) -> Seen | Ran | None:
     """A look counts only if the record has not been given another spec or goal meanwhile."""
-    current = record.intent is not None and record.intent.edition == record.edition
-    return outcome if isinstance(outcome, Seen) and current else None
+    intent = record.intent
+    current = intent is not None and intent.verb.reads and intent.edition == record.edition
+    return outcome if isinstance(outcome, Seen | Ran) and current else None

@@ -9,54 +9,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from trueup.engine.budget import renew
-from trueup.engine.goals import Goal, Known, choose, fallout, guarded, holds_back, resolve
+from trueup.engine import groups
+from trueup.engine.brakes import brake
+from trueup.engine.census import unit_of
+from trueup.engine.claims import HolderElsewhere, hand_back, take_claims
+from trueup.engine.fitting import Fitter
+from trueup.engine.goals import Known, holds_back, resolve
+from trueup.engine.moves import Moves, Refused, Waiting
 from trueup.engine.orders import Aim, Orders, Rules
-from trueup.engine.view import View
+from trueup.engine.relapses import take_up_again
 from trueup.model.definition import Resource
-from trueup.model.driver import Catalog, Claim
 from trueup.model.errors import ErrorClass, TrueupError
+from trueup.model.groups import MEMBER_TYPE
 from trueup.model.phases import Phase
-from trueup.model.records import Budget, Failure, Record, merged
+from trueup.model.records import Failure, Record, merged
 from trueup.model.specs import BadSpec
 from trueup.template import references
-
-
-class Refused(TrueupError):
-    def __init__(self, step: str, cause: str) -> None:
-        super().__init__(cause)
-        self.step = step
-
-
-def incarnate(goal: Goal, uid: str, round: int, secrets: tuple[str, ...], now: float) -> Record:
-    """A new record for a goal. Raises BadSpec."""
-    resource = goal.resource
-    record = Record(
-        uid=uid,
-        marker=uid,
-        name=resource.name,
-        type=resource.type,
-        born=now,
-        since=now,
-        round=round,
-        spec=goal.properties,
-        scope=resource.scope,
-        hidden=goal.hidden if secrets else (),
-        secrets=secrets,
-        timeout=resource.timeout or goal.driver.timeout,
-        retries=resource.retries,
-        protect=resource.protect,
-        retain_on_delete=resource.retain_on_delete,
-        retain_on_replace=resource.retain_on_replace,
-        uses=goal.uses,
-        host=goal.host,
-    )
-    if resource.external_id is not None:
-        return replace(
-            record, phase=Phase.CONFIGURING, id=resource.external_id, external=True, seen=True
-        )
-    spec = goal.spec()
-    return replace(record, pins=goal.pins(spec), claims=goal.claims(spec))
 
 
 class Arranger:
@@ -64,51 +32,78 @@ class Arranger:
 
     def __init__(
         self,
-        view: View,
-        catalog: Catalog,
+        moves: Moves,
         rules: Callable[[str], Rules],
         new_uid: Callable[[], str],
-        holder_elsewhere: Callable[[str], str | None],
-        now: float,
+        holder_elsewhere: HolderElsewhere,
+        *,
+        daemon: bool,
     ) -> None:
-        self.view = view
-        self.catalog = catalog
+        self.moves = moves
+        self.view = moves.view
+        self.catalog = moves.catalog
+        self.now = moves.now
+        self.round = moves.round
         self.rules = rules
         self.new_uid = new_uid
-        self.holder_elsewhere = holder_elsewhere
-        self.now = now
-        self.round = view.stack.round
-        assert view.stack.run is not None
-        self.run = view.stack.run
+        self._fitter = Fitter(moves, new_uid)
+        self._holder_elsewhere = holder_elsewhere
+        self._daemon = daemon
 
     def arrange(self, name: str) -> str | None:
         """Bring a resource's records in line. Returns what its current one must wait for."""
         view = self.view
         for record in view.of(name):
-            self._renewed(record)
+            record = self.moves.renewed(record)
+            if self.moves.upkeep:
+                take_up_again(self.moves, record)
         view.problems.pop(name, None)
+        view.waits.pop(name, None)
+        place = None
         try:
             blocked = self._arrange(name)
+        except Waiting as waiting:
+            blocked, place = self._stay(name, str(waiting)), (waiting.circle, waiting.queue)
         except (TrueupError, BadSpec) as error:
             step = error.step if isinstance(error, Refused) else "resolve"
             view.problems[name] = Failure(name, step, str(error))
             blocked = f"a fix: {error}"
+        view.agenda.place(name, place)
         current = view.current(name)
-        sound = current and blocked is None and not current.setback and view.is_sound(current)
-        view.publish(name, current if sound else None)
+        if current is None or blocked is not None or not view.is_sound(current):
+            view.publish(name, None)
+        elif current.setback:
+            view.publish(name, None, behind="another apply, since its replacement failed")
+        else:
+            view.publish(name, None if name in view.waits else current, view.waits.get(name))
         return blocked
 
     def orders(self, record: Record, blocked: str | None = None) -> Orders:
         """`blocked` is what `arrange` returned."""
-        aim = Aim.READY
+        view, aim = self.view, Aim.READY
         if record.retired or not record.live:
             aim, blocked = self._fate(record)
-        used = (self.view.records.get(uid) for uid in record.uses)
-        youngest = max((r.sent_at for r in used if r and r.sent_at), default=None)
-        return Orders(aim, self.rules(record.type), self.round, blocked, youngest)
+        used = [view.records.get(uid) for uid in record.uses]
+        ill = record.illness is not None and aim is Aim.READY and not record.proving
+        return Orders(
+            aim,
+            self.rules(record.type),
+            self.round,
+            blocked,
+            youngest=max((r.sent_at for r in used if r and r.sent_at), default=None),
+            daemon=self._daemon,
+            upkeep=self.moves.upkeep,
+            behind=view.waits.get(record.name),
+            brake=brake(self.moves, record) if ill else None,
+            drains=record.type != MEMBER_TYPE or _loses_a_part(record, used, view.leaving),
+        )
 
     def follow_up(self, old: Record, new: Record) -> None:
         """Look again at the neighbours that a move has cast doubt on."""
+        if new.type == MEMBER_TYPE and self.view.is_sound(new) and (unit := unit_of(new)):
+            for part in self.view.census.records(unit):
+                if part.healing and not part.retired:
+                    self.view.put(replace(part, healing=False))
         suspects: list[Record | None] = []
         if new.live and new.retired and new.holds != old.holds:
             # Some providers destroy a port when it is released.
@@ -172,158 +167,63 @@ class Arranger:
         self.view.put(stray)
 
     def _arrange(self, name: str) -> str | None:
-        view = self.view
+        moves, view = self.moves, self.view
         resource, current = view.wanted.get(name), view.current(name)
         if resource is None:
             if current is not None:
-                if current.protect and current.was_ready and not self.run.allow_data_loss:
+                if current.protect and current.was_ready and not moves.run.allow_data_loss:
                     raise Refused("delete", "it is protected; rerun with --allow-data-loss")
-                self._retire(current)
+                moves.retire(current)
             return None
-        if current is not None and current.failure is not None:
-            current = self._hand_back(current, current.failure) or current
-        elif current is not None and (lender := self._lender(current)) and lender.failure:
-            current = self._hand_back(current, lender.failure) or current
+        current = current and (hand_back(moves, current) or current)
+        if resource.policy is not None:
+            return self._arrange_group(resource)
         if current is None or current.setback is None:
+            behind = None
             for dependency in resource.depends_on:
-                if dependency not in view.settled:
+                if dependency in view.settled:
+                    if view.wanted[dependency].policy is not None:
+                        groups.await_rollout(moves, name, dependency)
+                elif dependency in view.behind and self._are_kin(resource, dependency):
+                    behind = view.behind[dependency]
+                else:
                     return f"dependency {dependency}"
-            current = self._fit(resource)
-        return self._await_predecessors(current) or self._take_claims(current)
-
-    def _fit(self, resource: Resource) -> Record:
-        view, name = self.view, resource.name
-        if name not in view.goals:
-            driver, known = self.catalog.driver(resource.type), Known(self.catalog, view.settled)
-            view.goals[name] = resolve(resource, driver, known, lambda n: view.settled[n].uid)
-        goal, current = view.goals[name], view.current(name)
-        chosen, change = choose(view.of(name), goal)
-        if chosen is not None and chosen.external and chosen.broken and chosen.was_ready:
-            raise Refused("check", chosen.broken)
-        if chosen is None or change.replace:
-            if chosen is not None and chosen.broken and chosen.failure:
-                # It is left as it is, to be looked into. The next round makes it anew.
-                return chosen
-            return self._replace(chosen, goal, change.replace)
-        if chosen.retired:
-            if current is not None:
-                self._check_consent([current], "a rollback")
-                self._retire(current)
-            chosen = self._revive(chosen)
-        if change.changed:
-            return self._update(chosen, goal)
-        if chosen.uses != goal.uses or chosen.host != goal.host:
-            return self._repoint(chosen, goal)
-        return chosen
-
-    def _replace(self, old: Record | None, goal: Goal, reason: str | None) -> Record:
-        new = incarnate(goal, self.new_uid(), self.round, self.view.stack.secrets, self.now)
-        if old is not None and old.broken:
-            # The tries and the back-off are the resource's, or a broken script would loop for ever.
-            budget = Budget(tries=old.budget.tries, backoffs=old.budget.backoffs)
-            # What a vanished one had, such as an address, is kept until one is ready with it.
-            inherited = old.attributes if old.was_ready and old.vanished else old.inherited
-            new = replace(new, budget=budget, due=old.due, error=old.error, inherited=inherited)
-            self._evict(old, reason or "")
-        elif old is not None:
-            self._check_consent([old], reason or "")
-            self._retire(old)
-        return self.view.put(new)
-
-    def _update(self, record: Record, goal: Goal) -> Record:
-        earlier = record.earlier
-        if record.sent_at is not None or record.id is not None:
-            earlier = (*(spec for spec in earlier if spec != record.spec), record.spec)
-        secrets = merged(record.secrets, self.view.stack.secrets)
-        record = replace(
-            self._restarted(record),
-            spec=goal.properties,
-            earlier=earlier,
-            secrets=secrets,
-            hidden=merged(record.hidden, goal.hidden) if secrets else (),
-            claims=goal.claims(goal.spec()),
-        )
-        return self._repoint(record, goal)
-
-    def _repoint(self, record: Record, goal: Goal) -> Record:
-        # Until it is ready again it may still refer to the old ones, which therefore stay.
-        used = tuple(
-            uid for uid in merged(record.used, record.uses) if uid not in goal.uids.values()
-        )
-        return self.view.put(
-            replace(
-                record,
-                uses=goal.uses,
-                used=used,
-                pins=goal.pins(goal.spec()),
-                host=goal.host,
-                verified=0,
-            )
+            if behind is not None:
+                return self._stay(name, behind)
+            if name not in view.goals:
+                driver, known = (
+                    self.catalog.driver(resource.type),
+                    Known(self.catalog, view.settled),
+                )
+                view.goals[name] = resolve(resource, driver, known, lambda n: view.settled[n].uid)
+            current = self._fitter.fit(view.goals[name])
+        return self._await_predecessors(current) or take_claims(
+            moves, current, self._holder_elsewhere
         )
 
-    def _restarted(self, record: Record, *, mend: bool = True) -> Record:
-        """The same record with a new goal: a fresh budget, and older answers void."""
-        record = replace(
-            renew(record, self.round, self.now), edition=record.edition + 1, verified=0
-        )
-        if mend and record.phase in (Phase.READY, Phase.DELETING):
-            return record.moved(Phase.UPDATING, self.now)
-        return record
-
-    def _renewed(self, record: Record) -> Record:
-        if record.round >= self.round:
-            return record
-        if record.broken and record.was_ready and not record.retired:
-            # It was left standing, so it gets another look before it is given up on.
-            record = replace(record, broken=None, vanished=False)
-        return self.view.put(renew(record, self.round, self.now))
-
-    def _retire(self, record: Record, *, evicted: bool = False) -> None:
-        if record.retired:
-            self.view.put(replace(self._renewed(record), evicted=evicted))
-        else:
-            restarted = self._restarted(record, mend=False)
-            self.view.put(replace(restarted, retired=True, evicted=evicted))
-
-    def _revive(self, record: Record) -> Record:
-        revived = replace(self._restarted(record), retired=False, yielding=(), successor=None)
-        return self.view.put(revived)
-
-    def _evict(self, record: Record, reason: str) -> None:
-        """Have it deleted before its replacement is made, with whatever pins it."""
-        doomed = fallout(record, self.view.users)
-        self._check_consent(doomed, reason)
-        for each in doomed:
-            if not each.evicted or each.round < self.round:
-                self._retire(each, evicted=True)
-
-    def _check_consent(self, records: list[Record], reason: str) -> None:
-        """The plan asked already. This is for what the plan could not foresee."""
-        for record in records:
-            if record.retired or record.external or not record.was_ready:
-                continue
-            what = f"{record.name} would be made anew ({reason})"
-            if guarded(record, self.catalog) and not self.run.allow_data_loss:
-                raise Refused("replace", f"{what}, losing its data; rerun with --allow-data-loss")
-            shown = self.run.consent is None or record.name in self.run.consent or record.vanished
-            if not (shown and self.view.in_scope(record.name)):
-                raise Refused("replace", f"{what}, which the plan did not show; apply again")
-
-    def _lender(self, successor: Record) -> Record | None:
-        for record in self.view.of(successor.name):
-            fit = record.live and not (record.dying or record.evicted or record.broken)
-            if fit and record.successor == successor.uid and not successor.was_ready:
-                return record
+    def _arrange_group(self, group: Resource) -> str | None:
+        if (dependency := groups.awaited(self.view, group)) is not None:
+            return f"dependency {dependency}"
+        if (goal := groups.snapshot(self.moves, group)) is not None:
+            groups.carry_along(self.view, self._fitter.fit(goal))
         return None
 
-    def _hand_back(self, successor: Record, failure: Failure) -> Record | None:
-        """The replacement failed: see it gone, and let the old one take its claims back."""
-        lender = self._lender(successor)
-        errors = (successor.error, lender and lender.error)
-        if lender is None or any(e and e.kind is ErrorClass.CREDENTIALS for e in errors):
-            return None
-        self._retire(successor, evicted=True)
-        return self.view.put(replace(self._revive(lender), setback=failure))
+    def _are_kin(self, resource: Resource, other: str) -> bool:
+        return resource.member is not None and resource.member == self.view.wanted[other].member
+
+    def _stay(self, name: str, reason: str) -> str | None:
+        """It may not change yet. A member that still serves is looked after meanwhile."""
+        view = self.view
+        view.waits[name] = reason
+        current = view.current(name)
+        if current is None or current.member is None or not current.usable:
+            return reason
+        if current.name == current.member.head and (current.rolling or current.cordoned):
+            # Finding it in order would end its turn, which is right only if that has failed.
+            unit = unit_of(current)
+            assert unit is not None
+            return None if any(each.setback for each in view.census.records(unit)) else reason
+        return None
 
     def _await_predecessors(self, current: Record) -> str | None:
         if current.id is not None or current.failure is not None:
@@ -331,51 +231,13 @@ class Arranger:
         for record in self.view.of(current.name):
             if record.evicted and record.live and not record.dying:
                 # A new round may have taken back the eviction of something that pins it.
-                self._evict(record, record.broken or f"{record.name} is replaced")
+                self.moves.evict(record, record.broken or f"{record.name} is replaced")
             # Clearing up first keeps a resource that fails again and again from piling up debris.
-            debris = record.evicted or record.dying or record.broken or not record.was_ready
-            if record.live and record.retired and debris:
+            if record.live and record.retired and record.debris:
                 return "its predecessor to be deleted"
             if record.tombstone and record.verified < self.round:
                 return "a look for its predecessor"
         return None
-
-    def _take_claims(self, record: Record) -> str | None:
-        """All or none, so that two claimants cannot each sit on half."""
-        held = {claim.key for claim in record.holds}
-        missing = [claim for claim in record.claims if claim.key not in held]
-        if not missing or record.failure is not None:
-            return None
-        blocked = None
-        # Immovable ones first: a holder that must go anyway need not let go of anything.
-        for claim in sorted(missing, key=lambda claim: claim.movable):
-            blocked = self._free(claim, record) or blocked
-        if blocked is None:
-            # Crash window: the claim is on record before anything is attached or made.
-            self.view.put(replace(record, holds=(*record.holds, *missing)))
-        return blocked
-
-    def _free(self, claim: Claim, claimant: Record) -> str | None:
-        view = self.view
-        if claim.key not in view.holders:
-            if (other := self.holder_elsewhere(claim.key)) is not None:
-                raise Refused("claim", f"{claim.key} is held by {other}")
-            return None
-        view.await_claim(claim.key, claimant.name)
-        holder = view.records[view.holders[claim.key]]
-        if holder.retired and view.in_scope(holder.name):
-            holder = self._renewed(holder)
-            movable = claim.movable and claim in holder.holds
-            if holder.dying:
-                pass
-            elif holder.evicted or holder.broken or not (movable and holder.was_ready):
-                self._evict(holder, f"{claim.key} is needed by {claimant.name}")
-            elif claim.key not in holder.yielding or holder.successor != claimant.uid:
-                yielding = merged(holder.yielding, [claim.key])
-                holder = self._restarted(holder)
-                view.put(replace(holder, yielding=yielding, successor=claimant.uid))
-        who = "its predecessor" if holder.name == claimant.name else holder.name
-        return f"{claim.key}, held by {who}"
 
     def _fate(self, record: Record) -> tuple[Aim, str | None]:
         view = self.view
@@ -386,7 +248,11 @@ class Arranger:
         else:
             user = view.first_user(record.uid)
             serving = record.was_ready and record.live and not (record.dying or record.broken)
-            if wanted and serving and record.name not in view.settled:
+            if (
+                wanted
+                and serving
+                and not (record.name in view.settled or record.name in view.behind)
+            ):
                 blocked = "its replacement to be ready"
         if user is not None and not record.dying:
             blocked = blocked or f"{user.name} to stop using it"
@@ -395,3 +261,13 @@ class Arranger:
             return Aim.RELEASED, None
         kept = record.live and view.retained(record) and not record.dying
         return (Aim.RETAINED if kept else Aim.GONE), blocked
+
+
+def _loses_a_part(
+    head: Record, used: list[Record | None], leaving: Callable[[Record], bool]
+) -> bool:
+    """A head is also replaced when only its outputs change, and then the member stays."""
+    parts = [each for each in used if each is None or each.name.startswith(f"{head.name}.")]
+    return all(part and not part.vanished for part in parts) and any(
+        part and leaving(part) for part in parts
+    )

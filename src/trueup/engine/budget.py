@@ -6,7 +6,7 @@ import math
 import zlib
 from dataclasses import replace
 
-from trueup.engine.orders import Orders
+from trueup.engine.orders import HELD, Orders
 from trueup.model.durations import format_duration
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
@@ -21,13 +21,20 @@ _BACK_OFF = {
     ErrorClass.CONFLICT: (0.25, 15.0, "a conflict to clear"),
     ErrorClass.GONE: (0.25, 5.0, "a new object to become visible"),
     ErrorClass.PERMANENT: (0.5, 30.0, "another try"),
+    ErrorClass.CREDENTIALS: (1.0, 30.0, "valid credentials"),
 }
 _LONGEST_POLL = 4.0
+_LONGEST_BLIND = 16.0
+_WHY_BLIND = {
+    ErrorClass.CREDENTIALS: "the provider refuses the credentials",
+    ErrorClass.THROTTLED: "the provider's rate limit is reached",
+    ErrorClass.PERMANENT: "its check cannot tell how it stands",
+}
 
 
 def renew(record: Record, round: int, now: float) -> Record:
     """A fresh budget for a new round. A failed record resumes where it stopped."""
-    phase = record.phase
+    phase, later = record.phase, round > record.round
     if phase is Phase.FAILED and (record.dying or not record.broken):
         phase = _resumed_phase(record)
     return record.moved(
@@ -39,6 +46,8 @@ def renew(record: Record, round: int, now: float) -> Record:
         waiting_for=None,
         failure=None,
         setback=None,
+        drift=None if later else record.drift,
+        relapses=0 if later else record.relapses,
         # Whether it has to make way is for this round's wishes to say.
         evicted=record.evicted and (record.dying or record.broken is not None),
     )
@@ -69,20 +78,47 @@ def wait(record: Record, reason: str | None, due: float | None, now: float) -> R
 
 
 def poll(
-    record: Record, orders: Orders, step: str, reason: str, now: float, until: float = math.inf
+    record: Record,
+    orders: Orders,
+    step: str,
+    reason: str,
+    now: float,
+    until: float = math.inf,
+    *,
+    detail: str | None = None,
 ) -> Record:
     """Look again soon, or fail at the deadline. A wait that ends by itself says `until` when."""
     if until == math.inf:
         if overdue(record, now):
             cause = f"timed out after {format_duration(record.timeout)} waiting for {reason}"
-            return fail(record, step, cause, now)
+            return _time_out(record, orders, step, f"{cause}: {detail}" if detail else cause, now)
         until = record.budget.deadline or math.inf
     waited = now - record.since if reason == record.waiting_for else 0.0
     period = min(max(waited / 5, orders.rules.lag / 240, 0.03), _LONGEST_POLL)
+    return wait(record, reason, min(_on_the_grid(period, now), until), now)
+
+
+def _on_the_grid(period: float, now: float) -> float:
     # Periods are powers of two on one grid, so that records which wait for the same kind of thing
     # fall due together and share a request.
     period = 2.0 ** math.ceil(math.log2(period))
-    return wait(record, reason, min((now // period + 1) * period, until), now)
+    return (now // period + 1) * period
+
+
+def _time_out(record: Record, orders: Orders, step: str, cause: str, now: float) -> Record:
+    if record.member is None or record.was_ready or record.retired or record.id is None:
+        return fail(record, step, cause, now)
+    # One member is as good as another, so one that does not come up is made anew.
+    fault = Fault(step, ErrorClass.PERMANENT, cause, now, orders.round)
+    return spend(replace(record, broken=cause), fault, orders, now)
+
+
+def unseen(record: Record, fault: Fault, now: float) -> Record:
+    """A daemon cannot tell how a ready one stands. That is no fault of its own, however long."""
+    budget = Budget(backoffs=record.budget.backoffs + 1)
+    due = _on_the_grid(min(2.0 ** min(budget.backoffs - 1, 16), _LONGEST_BLIND), now)
+    reason = HELD + _WHY_BLIND.get(fault.kind, "the provider cannot be reached")
+    return wait(replace(record, error=fault, budget=budget), reason, due, now)
 
 
 def spend(record: Record, fault: Fault, orders: Orders, now: float) -> Record:
@@ -96,7 +132,7 @@ def spend(record: Record, fault: Fault, orders: Orders, now: float) -> Record:
     )
     record = replace(record, error=fault, budget=budget)
     kind = _effective_class(record, fault, orders, now)
-    if kind is ErrorClass.CREDENTIALS:
+    if kind is ErrorClass.CREDENTIALS and not orders.daemon:
         return fail(record, fault.step, fault.cause, now)
     if kind is ErrorClass.PERMANENT:
         # A rerun is a fresh try, so what an interrupted run began does not use up this one's.

@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from trueup.engine.orders import Accepted, Created, Failed, Outcome, Seen
+from trueup.engine.care import DRAIN
+from trueup.engine.orders import Accepted, Created, Failed, Outcome, Ran, Seen
+from trueup.model.care import Hook, Hooks
 from trueup.model.driver import Driver, Found, Sighting, Step, Target
 from trueup.model.errors import DriverError, ErrorClass, StillRunning, TrueupError
 from trueup.model.masking import mask_text
@@ -27,6 +29,7 @@ class Site:
     store: str
     stack: str
     folder: Path
+    hooks: Hooks
 
     def workdir(self, uid: str) -> Path:
         return self.folder / "work" / uid
@@ -46,8 +49,9 @@ class Call:
     found: Found | None = None
     releasing: bool = False
     leaving: frozenset[str] = frozenset()
-    # A plan's look, for which nothing was committed.
+    # A survey's look or probe, for which nothing was committed.
     planning: bool = False
+    probing: bool = False
 
     @property
     def intent(self) -> Intent | None:
@@ -55,7 +59,23 @@ class Call:
 
     @property
     def verb(self) -> Verb:
-        return self.intent.verb if self.intent else Verb.LOOK
+        if self.intent is not None:
+            return self.intent.verb
+        return Verb.PROBE if self.probing else Verb.LOOK
+
+    @property
+    def key(self) -> str:
+        """A record has one call open at a time, but a watch may probe it while it looks."""
+        return f"{self.record.uid} probe" if self.probing else self.record.uid
+
+    @property
+    def hooked(self) -> bool:
+        """It runs a command of the record's `Care`, and does not reach the driver."""
+        return self.verb in (Verb.PROBE, Verb.HOOK)
+
+    @property
+    def detached(self) -> bool:
+        return self.driver.detached or self.hooked
 
     def target(self) -> Target[Any]:
         record, spec_type = self.record, self.driver.spec_type
@@ -78,6 +98,7 @@ class Call:
             deleting=record.dying or not record.live,
             leaving=self.leaving,
             attempt=self.intent.attempt if self.intent else None,
+            index=record.member.index if record.member else None,
             timeout=record.timeout,
             secrets=record.secrets,
             workdir=self.site.workdir(record.uid),
@@ -93,7 +114,13 @@ def perform(calls: Sequence[Call]) -> list[Outcome] | None:
         if first.verb is Verb.LOOK:
             sightings = first.driver.observe(targets)
             return [_judge(*each) for each in zip(calls, targets, sightings, strict=True)]
+        if first.hooked:
+            return [_run_hook(first, targets[0])]
         if first.verb is Verb.DELETE:
+            for call, target in zip(calls, targets, strict=True):
+                if call.record.care.scripted:
+                    # A repair must not bring back what is being deleted.
+                    call.site.hooks.end(target)
             errors = first.driver.delete_many(targets)
             return [
                 Accepted() if error is None else _failure(call, error)
@@ -158,6 +185,22 @@ def _run_step(call: Call, target: Target[Any]) -> Outcome:
     return Accepted(_plain(checkpoint) if checkpoint else None)
 
 
+def _run_hook(call: Call, target: Target[Any]) -> Outcome:
+    record, intent = call.record, call.intent
+    health, drain, place = record.care.health, record.care.drain, record.care.place
+    hook: Hook | None = None
+    if call.verb is Verb.PROBE:
+        hook = Hook("health", health.run, health.timeout, place, reads=True) if health else None
+    elif intent is not None and intent.step == DRAIN:
+        left = (record.drain_until or 0.0) - intent.at
+        hook = Hook(DRAIN, drain.run, left, place) if drain else None
+    elif intent is not None and health is not None and health.repair is not None:
+        hook = Hook(intent.step, health.repair, record.timeout, place)
+    # With none, an apply has taken it away since the call was decided on.
+    cause = call.site.hooks.run(hook, target) if hook else None
+    return Ran(None if cause is None else _fit_to_show(cause, record))
+
+
 def _storable(found: Found) -> Found:
     # A value that the store refused would lose the id of an object that now exists.
     return replace(found, id=_plain(found.id), attributes=_plain(found.attributes))
@@ -180,6 +223,10 @@ def _failure(call: Call, error: Exception) -> Failed:
         # Nobody knows how far a driver got before it fell over.
         log.debug("the driver of %s raised", call.record.type, exc_info=error)
         kind, cause, in_doubt = ErrorClass.PERMANENT, f"{type(error).__name__}: {error}", True
+    return Failed(kind, _fit_to_show(cause, call.record), in_doubt)
+
+
+def _fit_to_show(cause: str, record: Record) -> str:
     # Masked before it is cut or joined up, either of which could hide a secret from the mask.
-    cause = " ".join(_plain(mask_text(cause, call.record.secrets)).replace("\0", "").split())
-    return Failed(kind, cause[:_LONGEST_CAUSE], in_doubt)
+    cause = " ".join(_plain(mask_text(cause, record.secrets)).replace("\0", "").split())
+    return cause[:_LONGEST_CAUSE]

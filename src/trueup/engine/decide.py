@@ -6,27 +6,34 @@ from dataclasses import replace
 
 from trueup.engine.absorb import adopt
 from trueup.engine.budget import fail, poll, spend, wait
-from trueup.engine.orders import Aim, Decision, Orders, Rules, Seen
-from trueup.model.driver import Found
+from trueup.engine.care import after_failed_probe, draining, steadying
+from trueup.engine.intents import call
+from trueup.engine.orders import Aim, Decision, Orders, Ran, Rules, Seen
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
-from trueup.model.records import Budget, Fault, Intent, Record, Verb
+from trueup.model.records import Budget, Fault, Record, Verb
 
 # An object whose id is known but that has never shown gets this many times the provider's lag.
 _NEVER_SEEN_GRACE = 5
 
 
-def decide(record: Record, orders: Orders, seen: Seen | None, now: float) -> Decision:
-    """`seen` is a look that has just come back, if any. No call of the record's is in flight."""
+def decide(record: Record, orders: Orders, seen: Seen | Ran | None, now: float) -> Decision:
+    """`seen` is a look or probe that has just come back, if any. No call of its is in flight."""
     if record.failure is not None or _at_rest(record, orders, seen):
-        expired = record.due is not None and record.due <= now
-        return Decision(replace(record, due=None) if expired else record)
+        return Decision(_rest(record, orders, now))
     if orders.blocked is not None:
         due = record.due if record.due is not None and record.due > now else None
         if record.budget.deadline is not None:
             # What it waits for has a deadline of its own.
             record = replace(record, budget=replace(record.budget, deadline=None))
+        if record.illness is not None and not record.retired:
+            # Its illness may well come from what it waits for.
+            record = replace(record, illness=None)
         return Decision(wait(record, orders.blocked, due, now))
+    if isinstance(seen, Ran):
+        if seen.cause is None:
+            return Decision(_in_order(record, orders, now))
+        return after_failed_probe(record, orders, seen.cause, now)
     if seen is None and record.due is not None and record.due > now:
         return Decision(record)
     if record.tombstone:
@@ -70,7 +77,14 @@ def damage(record: Record, rules: Rules, seen: Seen) -> str | None:
     return own.broken
 
 
-def _at_rest(record: Record, orders: Orders, seen: Seen | None) -> bool:
+def _rest(record: Record, orders: Orders, now: float) -> Record:
+    due = record.due if record.due is not None and record.due > now else None
+    if record.failure is None and record.live and due is None:
+        return wait(record, orders.behind or (record.broken and orders.blocked), None, now)
+    return record if due == record.due else replace(record, due=None)
+
+
+def _at_rest(record: Record, orders: Orders, seen: Seen | Ran | None) -> bool:
     if record.phase is Phase.GONE:
         return not record.tombstone or record.verified == orders.round
     if orders.aim is not Aim.READY:
@@ -84,7 +98,7 @@ def _towards_made(record: Record, orders: Orders, seen: Seen | None, now: float)
     # A fresh uid is on no object, so a first create of a marked one needs no look.
     if record.doubted or not rules.marked:
         if seen is None:
-            return _call(record, orders, Verb.LOOK, now)
+            return call(record, orders, Verb.LOOK, now)
         if seen.own is not None and record.doubted:
             return _towards_ready(adopt(record, seen.own, now), orders, seen, now)
         if seen.own is not None and not seen.own.gone:
@@ -98,7 +112,7 @@ def _towards_made(record: Record, orders: Orders, seen: Seen | None, now: float)
     # Crash window: from this commit until the answer's, the object may exist with no id on
     # record. Whoever finds the intent unanswered treats the create as in doubt.
     record = record.moved(Phase.CREATING, now, sent_at=now, sent_round=orders.round)
-    return _call(record, orders, Verb.CREATE, now)
+    return call(record, orders, Verb.CREATE, now)
 
 
 def _await_latecomer(record: Record, orders: Orders, seen: Seen, now: float) -> Decision | None:
@@ -111,7 +125,7 @@ def _await_latecomer(record: Record, orders: Orders, seen: Seen, now: float) -> 
 
 def _towards_ready(record: Record, orders: Orders, seen: Seen | None, now: float) -> Decision:
     if seen is None:
-        return _call(record, orders, Verb.LOOK, now)
+        return call(record, orders, Verb.LOOK, now)
     if (cause := damage(record, orders.rules, seen)) is not None:
         return Decision(_broken(record, orders, seen, cause, now))
     if seen.own is None:
@@ -125,10 +139,12 @@ def _towards_ready(record: Record, orders: Orders, seen: Seen | None, now: float
             return Decision(spend(record, suspect, orders, now))
         warnings = (f"{suspect.step} reported a failure, but its check passes: {suspect.cause}",)
         record = replace(record, budget=replace(record.budget, suspect=None))
-    if seen.step is None:
-        decision = Decision(_arrived(record, orders, now))
-    else:
+    if seen.step is not None:
         decision = _take_step(record, orders, seen, now)
+    elif record.care.health and orders.aim is Aim.READY:
+        decision = call(record, orders, Verb.PROBE, now)
+    else:
+        decision = Decision(_in_order(record, orders, now))
     return replace(decision, warnings=warnings) if warnings else decision
 
 
@@ -136,7 +152,12 @@ def _take_step(record: Record, orders: Orders, seen: Seen, now: float) -> Decisi
     step = seen.step
     assert step is not None
     if record.phase is Phase.READY:
-        record = record.moved(Phase.UPDATING, now)
+        drift = Fault(
+            step.name, ErrorClass.PERMANENT, f"'{step.name}' does not hold", now, orders.round
+        )
+        record = record.moved(Phase.UPDATING, now, drift=drift if orders.upkeep else None)
+    if record.steady_since is not None:
+        record = replace(record, steady_since=None)
     if step.run is None:
         return Decision(poll(record, orders, step.name, f"'{step.name}'", now))
     if step.name in record.budget.ran:
@@ -144,7 +165,7 @@ def _take_step(record: Record, orders: Orders, seen: Seen, now: float) -> Decisi
         return _await_effect(record, orders, seen, step.name, cause, now)
     # Forgotten before it runs: a run that is cut short may undo part of an earlier one.
     record = replace(record, done={k: v for k, v in record.done.items() if k != step.name})
-    return _call(record, orders, Verb.STEP, now, step.name, step.key, seen.own)
+    return call(record, orders, Verb.STEP, now, step.name, step.key, seen.own)
 
 
 def _await_effect(
@@ -157,7 +178,9 @@ def _await_effect(
     return Decision(spend(record, Fault(step, kind, cause, now, orders.round), orders, now))
 
 
-def _arrived(record: Record, orders: Orders, now: float) -> Record:
+def _in_order(record: Record, orders: Orders, now: float) -> Record:
+    if orders.aim is Aim.READY and (waiting := steadying(record, now)) is not None:
+        return waiting
     rested = replace(record, budget=Budget(), due=None, waiting_for=None, error=None)
     if orders.aim is Aim.RELEASED:
         holds = tuple(claim for claim in record.holds if claim.key not in record.yielding)
@@ -170,6 +193,13 @@ def _arrived(record: Record, orders: Orders, now: float) -> Record:
         earlier=(),
         used=(),
         holds=record.claims,
+        rolling=False,
+        cordoned=False,
+        # A part keeps its member's place in the healing budget until the head is ready too.
+        healing=record.healing and record.member is not None and record.name != record.member.head,
+        illness=None,
+        steady_since=None,
+        relapses=0,
     )
 
 
@@ -178,7 +208,8 @@ def _broken(record: Record, orders: Orders, seen: Seen, cause: str, now: float) 
     record = replace(record, broken=cause, vanished=vanished, due=None, waiting_for=None)
     if record.was_ready or record.retired:
         # Not this run's failure: it is there to repair such things.
-        return record.moved(Phase.FAILED, now)
+        drift = Fault(Verb.LOOK, ErrorClass.GONE, cause, now, orders.round)
+        return record.moved(Phase.FAILED, now, drift=drift if orders.upkeep else None, illness=None)
     if record.external:
         return fail(record, Verb.LOOK, cause, now)
     fault = Fault(Verb.CREATE, ErrorClass.PERMANENT, cause, now, record.sent_round)
@@ -198,19 +229,21 @@ def _towards_gone(record: Record, orders: Orders, seen: Seen | None, now: float)
     scripted = orders.rules.detached and record.sent_at is not None
     if record.id is None and not scripted and not record.doubted:
         return Decision(_gone(record, orders, now))
+    if (decision := draining(record, orders, now)) is not None:
+        return decision
     begun = record.dying
     record = record.moved(Phase.DELETING, now, dying=True)
     if record.id is None and not scripted:
         if seen is None:
-            return _call(record, orders, Verb.LOOK, now)
+            return call(record, orders, Verb.LOOK, now)
         if seen.own is None:
             waiting = _await_latecomer(record, orders, seen, now)
             return waiting or Decision(_gone(record, orders, now))
-        return _call(adopt(record, seen.own, now), orders, Verb.DELETE, now)
+        return call(adopt(record, seen.own, now), orders, Verb.DELETE, now)
     if not begun or (Verb.DELETE not in record.budget.ran and record.budget.suspect is None):
-        return _call(record, orders, Verb.DELETE, now, first_delete=not begun and record.was_ready)
+        return call(record, orders, Verb.DELETE, now, first_delete=not begun and record.was_ready)
     if seen is None:
-        return _call(record, orders, Verb.LOOK, now)
+        return call(record, orders, Verb.LOOK, now)
     if seen.objects is not None and seen.own is not None and not seen.own.gone:
         return _still_there(record, orders, seen, now)
     return _not_there(record, orders, seen, now)
@@ -278,33 +311,6 @@ def _gone(record: Record, orders: Orders, now: float) -> Record:
 
 def _watch_grave(record: Record, orders: Orders, seen: Seen | None, now: float) -> Decision:
     if seen is None:
-        return _call(record, orders, Verb.LOOK, now)
+        return call(record, orders, Verb.LOOK, now)
     watched = replace(record, verified=orders.round, due=None, error=None)
     return Decision(watched, strays=strays_of(record, seen))
-
-
-def _call(
-    record: Record,
-    orders: Orders,
-    verb: Verb,
-    now: float,
-    step: str | None = None,
-    key: str = "",
-    found: Found | None = None,
-    *,
-    first_delete: bool = False,
-) -> Decision:
-    # Attempts follow the clock, so they keep rising even in a store restored from a backup.
-    attempt = max(record.attempt + 1, int(now * 1000))
-    intent = Intent(
-        verb, step or verb.value, key, attempt, now, orders.round, record.edition, first_delete
-    )
-    # A look is part of whatever wait it belongs to; anything else ends the wait.
-    waiting = record.waiting_for if verb is Verb.LOOK and record.due is not None else None
-    if verb is Verb.DELETE and record.due is not None:
-        waiting = record.waiting_for
-    since = record.since if waiting or verb is Verb.LOOK else now
-    record = replace(
-        record, intent=intent, attempt=attempt, due=None, waiting_for=waiting, since=since
-    )
-    return Decision(record, intent, found)

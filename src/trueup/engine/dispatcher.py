@@ -22,6 +22,7 @@ _GATHER = 1.0
 _FIRST_POLL, _LONGEST_POLL = 0.005, 0.2
 # However short a resource's timeout, one request gets this long.
 _LEAST_CALL_TIME = 10.0
+_LOCKED_GAP = 2.0
 
 # Verb, type and scope.
 LaneKey = tuple[Verb, str, tuple[tuple[str, str], ...]]
@@ -50,24 +51,30 @@ class Executor(Protocol):
     def finished(self, timeout: float) -> list[Finished]:
         """What has finished since the last time, waiting up to `timeout` for the first."""
 
+    def nudge(self) -> None:
+        """Have `finished` return now. Safe on any thread."""
+
 
 class Threads:
     """Daemon threads, so that a hung call cannot keep the process from exiting."""
 
     def __init__(self) -> None:
-        self._finished: queue.SimpleQueue[Finished] = queue.SimpleQueue()
+        self._finished: queue.SimpleQueue[Finished | None] = queue.SimpleQueue()
 
     def start(self, job: Job, work: Callable[[], list[Outcome] | None]) -> None:
         threading.Thread(target=lambda: self._finished.put((job, work())), daemon=True).start()
 
     def finished(self, timeout: float) -> list[Finished]:
-        done: list[Finished] = []
+        done: list[Finished | None] = []
         try:
             done.append(self._finished.get(timeout=timeout))
             while True:
                 done.append(self._finished.get_nowait())
         except queue.Empty:
-            return done
+            return [each for each in done if each is not None]
+
+    def nudge(self) -> None:
+        self._finished.put(None)
 
 
 @dataclass(slots=True)
@@ -77,6 +84,17 @@ class _Pace:
     gap: float = 0.0
     next_start: float = 0.0
     slowed: float = -math.inf
+    # It has refused the credentials, and a daemon waits for better ones.
+    locked: bool = False
+
+    @property
+    def spacing(self) -> float:
+        return max(self.gap, _LOCKED_GAP * self.locked)
+
+    def note_locked(self, locked: bool, now: float) -> None:
+        if locked != self.locked:
+            self.locked = locked
+            self.next_start = now + self.spacing
 
     def note(self, job: Job, throttled: bool, now: float) -> None:
         # One burst is one lesson: calls that left before the last slow-down say nothing new.
@@ -99,7 +117,12 @@ class _Lane:
 
 
 class Dispatcher:
-    def __init__(self, executor: Executor, clock: Callable[[], float], parallel: int) -> None:
+    """One that is `patient` pauses a provider that refuses the credentials."""
+
+    def __init__(
+        self, executor: Executor, clock: Callable[[], float], parallel: int, *, patient: bool
+    ) -> None:
+        self._patient = patient
         self._executor = executor
         self._clock = clock
         self._parallel = parallel
@@ -109,7 +132,7 @@ class Dispatcher:
         self._changing: Counter[str] = Counter()
         self._outcomes: list[tuple[Call, Outcome]] = []
         self._wake = math.inf
-        # The calls that are queued or in flight, by uid.
+        # The calls that are queued or in flight, by their keys.
         self.open: dict[str, Call] = {}
 
     @property
@@ -118,24 +141,24 @@ class Dispatcher:
         return self._parallel - self._changing.total()
 
     def submit(self, call: Call) -> None:
-        self.withdraw(call.record.uid)
+        self.withdraw(call.key)
         record = call.record
         lane = (call.verb, record.type, tuple(sorted(record.scope.items())))
         self._lanes.setdefault(lane, _Lane()).waiting.append(call)
-        self.open[record.uid] = call
-        self._changing[record.type] += call.verb is not Verb.LOOK
+        self.open[call.key] = call
+        self._changing[record.type] += not call.verb.reads
 
-    def withdraw(self, uid: str) -> None:
+    def withdraw(self, key: str) -> None:
         """It will not be started or asked after again. An answer on its way is still delivered."""
-        if (call := self.open.pop(uid, None)) is not None:
-            self._changing[call.record.type] -= call.verb is not Verb.LOOK
+        if (call := self.open.pop(key, None)) is not None:
+            self._changing[call.record.type] -= not call.verb.reads
 
     def wind_down(self) -> None:
         """Keep only the changes whose answers are on their way. Detached work goes on by itself."""
         flying = {call for job in self._jobs for call in job.calls}
-        for uid, call in list(self.open.items()):
-            if call.driver.detached or call.verb is Verb.LOOK:
-                self.withdraw(uid)
+        for key, call in list(self.open.items()):
+            if call.detached or call.verb.reads:
+                self.withdraw(key)
             elif call not in flying:
                 self._deliver(call, Unsent())
 
@@ -157,8 +180,14 @@ class Dispatcher:
         delivered, self._outcomes = self._outcomes, []
         return delivered
 
+    def nudge(self) -> None:
+        self._executor.nudge()
+
+    def _pace(self, call: Call) -> _Pace:
+        return self._paces.setdefault("" if call.hooked else call.driver.provider, _Pace())
+
     def _is_open(self, call: Call) -> bool:
-        return self.open.get(call.record.uid) is call
+        return self.open.get(call.key) is call
 
     def _tend(self, job: Job, now: float) -> None:
         if job.again is not None and not any(map(self._is_open, job.calls)):
@@ -184,7 +213,7 @@ class Dispatcher:
             driver = first.driver
             sizes = {Verb.LOOK: driver.observe_batch, Verb.DELETE: driver.delete_batch}
             size = sizes.get(first.verb, 1)
-            pace = self._paces.setdefault(driver.provider, _Pace())
+            pace = self._pace(first)
             start = pace.next_start
             if len(lane.waiting) < size:
                 if lane.busy:
@@ -194,7 +223,7 @@ class Dispatcher:
             if start > now:
                 self._wake = min(self._wake, start)
                 return
-            pace.next_start = now + pace.gap
+            pace.next_start = now + pace.spacing
             taken = (lane.waiting.popleft() for _ in range(min(size, len(lane.waiting))))
             job = Job(key, list(filter(self._is_open, taken)))
             self._jobs[job] = None
@@ -202,8 +231,8 @@ class Dispatcher:
             self._start(job, now)
 
     def _start(self, job: Job, now: float) -> None:
-        # A plan runs a script's checks to their end inside the call, each to its own timeout.
-        blocking = job.calls[0].driver.detached and job.calls[0].planning
+        # A survey runs a script's checks to their end inside the call, each to its own timeout.
+        blocking = job.calls[0].detached and job.calls[0].planning
         allowed = max(_LEAST_CALL_TIME, *(call.record.timeout for call in job.calls))
         job.started, job.again, job.gives_up = now, None, math.inf if blocking else now + allowed
         self._wake = min(self._wake, job.gives_up)
@@ -216,8 +245,12 @@ class Dispatcher:
             return
         if not job.abandoned:
             self._close(job, now)
-        throttled = any(isinstance(o, Failed) and o.kind is ErrorClass.THROTTLED for o in outcomes)
-        self._paces[job.calls[0].driver.provider].note(job, throttled, now)
+        kinds = {outcome.kind for outcome in outcomes if isinstance(outcome, Failed)}
+        pace = self._pace(job.calls[0])
+        pace.note(job, ErrorClass.THROTTLED in kinds, now)
+        # For a script it only means that this is the wrong machine, which others may not mind.
+        if self._patient and not job.calls[0].detached:
+            pace.note_locked(ErrorClass.CREDENTIALS in kinds, now)
         for call, outcome in zip(job.calls, outcomes, strict=True):
             self._deliver(call, outcome)
 
@@ -228,5 +261,5 @@ class Dispatcher:
 
     def _deliver(self, call: Call, outcome: Outcome) -> None:
         if self._is_open(call):
-            self.withdraw(call.record.uid)
+            self.withdraw(call.key)
         self._outcomes.append((call, outcome))

@@ -34,7 +34,7 @@ def conclude(view: View, catalog: Catalog, now: float) -> Stack:
     stack, run = view.stack, view.stack.run
     assert run is not None
     failures, unfinished = _shortfalls(view)
-    outputs = _outputs(view, catalog, failures)
+    outputs = outputs_of(view, catalog, failures)
 
     def masked(found: list[Failure]) -> list[Failure]:
         return [replace(each, cause=mask_text(each.cause, stack.secrets)) for each in found]
@@ -64,11 +64,12 @@ def _shortfalls(view: View) -> tuple[list[Failure], list[Failure]]:
             current = view.current(name)
             reason = current.waiting_for if current and current.waiting_for else "a dependency"
             ready = all(each in view.settled for each in view.wanted[name].depends_on)
+            reason = view.waits.get(name, reason)
             (stalled if ready else behind).append(Failure(name, "wait", f"it waits for {reason}"))
     return [failure for _, failure in sorted(timed, key=lambda each: each[0])], stalled + behind
 
 
-def _outputs(view: View, catalog: Catalog, failures: list[Failure]) -> dict[str, Any]:
+def outputs_of(view: View, catalog: Catalog, failures: list[Failure]) -> dict[str, Any]:
     """Those that can be worked out from what is ready. One that does not evaluate is a failure."""
     current = (view.current(name) for name in view.wanted)
     known = Known(catalog, {r.name: r for r in current if r and r.was_ready and not r.broken})

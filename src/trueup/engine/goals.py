@@ -11,6 +11,7 @@ from typing import Any
 
 from trueup.model.definition import NotYetKnown, Resolver, Resource
 from trueup.model.driver import Catalog, Claim, Driver, Scope, Spec
+from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, SUMMARY_TYPES
 from trueup.model.records import Record, merged
 from trueup.model.specs import BadSpec, changed_properties, parse_spec
 from trueup.template import evaluate, is_hidden, references
@@ -48,8 +49,11 @@ class Goal:
 
     def pins(self, spec: Spec) -> tuple[str, ...]:
         """What it cannot outlive: its host, and whatever it could not be moved away from."""
-        if not self.uids:
+        if not self.uids or self.resource.type == GROUP_TYPE:
             return ()
+        if self.resource.type == MEMBER_TYPE:
+            # So that it is drained before any of its parts goes.
+            return self.uses
         movable = set(self.driver.changeable(spec)) - set(self.driver.pinning)
         names = {self.resource.contained_in}
         for name, expression in self.resource.properties.items():
@@ -114,8 +118,7 @@ def choose(records: Sequence[Record], goal: Goal) -> tuple[Record | None, Change
     change = compare(current, goal) if current else Change()
     if current is None or change.replace or not current.was_ready:
         for record in records:
-            spare = record.retired and record.was_ready and record.live
-            if spare and not (record.dying or record.evicted):
+            if record.retired and record.usable:
                 other = compare(record, goal)
                 # Against a successor that is under way, only an exact fit wins.
                 if not other.replace and (current is None or change.replace or not other.changed):
@@ -138,6 +141,8 @@ def compare(record: Record, goal: Goal) -> Change:
         reason = "a replacement was asked for"
     elif forcing:
         reason = f"{', '.join(forcing)} cannot change in place"
+    elif record.type in SUMMARY_TYPES and record.uses != goal.uses:
+        reason = "what it stands for changes"
     elif goal.host is not None and record.host not in (None, goal.host):
         reason = f"its host {goal.resource.contained_in} is replaced"
     elif scope_for(record, goal.resource, driver) is None:
@@ -194,6 +199,11 @@ def refresh(record: Record, resource: Resource, catalog: Catalog, secrets: Itera
         edition=record.edition + (spec != record.spec or scope != record.scope),
         timeout=resource.timeout or driver.timeout,
         retries=resource.retries,
+        member=resource.member,
+        # Its health check describes the incarnation, so only one that is kept gets a new one.
+        care=replace(
+            record.care, drain=resource.care.drain, place=resource.care.place or record.care.place
+        ),
         protect=resource.protect,
         retain_on_delete=resource.retain_on_delete,
         retain_on_replace=resource.retain_on_replace,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from trueup.engine.orders import HELD
 from trueup.model.phases import Phase
 from trueup.model.records import Record, Verb
 
@@ -17,6 +18,8 @@ def tell(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:
         yield "warning", f"{new.error.step} failed: {new.error.cause}{then}"
     if new.broken and new.was_ready and not (old and old.broken):
         yield "warning", f"needs remaking: {new.broken}"
+    if old is not None and new.live:
+        yield from _tell_of_care(old, new)
     failure = new.failure or new.setback
     if failure and not (old and failure in (old.failure, old.setback)):
         then = "; handing back to the old one" if new.setback and not new.failure else ""
@@ -27,14 +30,30 @@ def tell(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:
     elif new.phase not in (old and old.phase, Phase.PENDING, Phase.FAILED):
         yield "info", f"{new.phase}{known}{which}"
     intent = new.intent
-    if intent and intent.verb is not Verb.LOOK:
+    if intent and not intent.verb.reads:
         if old is not None and old.intent == intent:
             if old.epoch != new.epoch:
                 yield "info", f"re-attached to {intent.step}"
         elif intent.verb is Verb.STEP:
             yield "info", f"step {intent.step}"
+        elif intent.verb is Verb.HOOK and not new.budget.backoffs:
+            yield "info", f"running its {intent.step}"
     if new.doubted and new.id is None and new.live and not (old and old.doubted):
         yield "warning", "its create went unanswered; looking for the object before going on"
+
+
+def _tell_of_care(old: Record, new: Record) -> Iterator[tuple[str, str]]:
+    if new.drift and new.drift != old.drift and not new.broken:
+        yield "warning", f"drifted: {new.drift.cause}"
+    if new.illness and not (old.illness or new.proving):
+        yield "warning", f"unhealthy: {new.illness.cause}"
+    if old.illness and not (new.illness or old.proving) and new.verified > old.verified:
+        yield "info", "healthy again"
+    if new.cordoned and not old.cordoned:
+        yield "info", "taken out of service"
+    held = new.waiting_for and new.waiting_for.startswith(HELD) and not new.error
+    if held and new.waiting_for != old.waiting_for:
+        yield "warning", f"waiting for {new.waiting_for}"
 
 
 def _news(old: Record, new: Record) -> bool:

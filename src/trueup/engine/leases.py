@@ -15,12 +15,24 @@ def is_live(lease: Lease, has_died: Callable[[str], bool], now: float) -> bool:
     return now < lease.expires and not has_died(lease.process)
 
 
+def reserve(transaction: Transaction, stack: str, process: str, until: float) -> None:
+    """Keep daemons off a run until the worker of the command that asked for it has begun."""
+    transaction.save_lease(Lease(f"start of {stack}", stack, process, until))
+
+
 class Leases:
     """One worker's own lease, and its knowledge of the others on its stack."""
 
     def __init__(
-        self, worker: str, stack: str, process: str, has_died: Callable[[str], bool]
+        self,
+        worker: str,
+        stack: str,
+        process: str,
+        has_died: Callable[[str], bool],
+        *,
+        foreground: bool,
     ) -> None:
+        self._foreground = foreground
         self._worker = worker
         self._stack = stack
         self._process = process
@@ -52,6 +64,14 @@ class Leases:
         lapsed = [worker for worker in self._awaited if worker not in self._live]
         return [name for worker in lapsed for name in self._awaited.pop(worker)]
 
+    @property
+    def awaits_any(self) -> bool:
+        return bool(self._awaited)
+
+    def command_is_running(self, transaction: Transaction, now: float) -> bool:
+        leases = transaction.leases(self._stack)
+        return any(each.foreground and is_live(each, self._has_died, now) for each in leases)
+
     def awaited_has_lapsed(self, now: float) -> bool:
         """A hint, from what was last read: the lease may have been renewed since."""
         return not all(is_live(self._others[w], self._has_died, now) for w in self._awaited)
@@ -68,4 +88,5 @@ class Leases:
 
     def _write(self, transaction: Transaction, expires: float) -> None:
         self._expires = expires
-        transaction.save_lease(Lease(self._worker, self._stack, self._process, expires))
+        lease = Lease(self._worker, self._stack, self._process, expires, self._foreground)
+        transaction.save_lease(lease)

@@ -12,6 +12,8 @@ from trueup.model.records import Intent, Record
 
 # A script's check gets this long to agree with the script.
 _LEAST_PATIENCE = 3.0
+# What a record waits for starts with this while a brake holds.
+HELD = "healing to resume: "
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,20 @@ class Aim(Enum):
     RETAINED = auto()
 
 
+class Hold(Enum):
+    # Neither repair nor replacement.
+    ALL = auto()
+    REPLACEMENT = auto()
+    # Until its neighbours' checks are in.
+    BRIEFLY = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Brake:
+    hold: Hold
+    reason: str
+
+
 @dataclass(frozen=True, slots=True)
 class Orders:
     """All that one record's neighbours mean to it."""
@@ -57,6 +73,14 @@ class Orders:
     blocked: str | None = None
     # When the youngest of the objects it refers to was asked for.
     youngest: float | None = None
+    # A daemon gives them, and does so outside any run.
+    daemon: bool = False
+    upkeep: bool = False
+    # Why it stays as it is though it is to change. It is looked after meanwhile.
+    behind: str | None = None
+    brake: Brake | None = None
+    # False if its delete ends no service, so that there is nothing to drain.
+    drains: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +94,15 @@ class Seen:
     own: Found | None = None
     passed: tuple[str, ...] = ()
     step: Step | None = None
+    # In a survey: how its health check fails, though all its steps hold.
+    ailment: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ran:
+    """A health check, a repair or a drain has ended. `cause` is None if it succeeded."""
+
+    cause: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +134,7 @@ class Unsent:
     """The call was withdrawn before it left."""
 
 
-Outcome = Seen | Created | Accepted | Failed | Unanswered | Unsent
+Outcome = Seen | Ran | Created | Accepted | Failed | Unanswered | Unsent
 
 
 @dataclass(frozen=True, slots=True)

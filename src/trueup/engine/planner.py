@@ -9,10 +9,12 @@ from typing import Any
 
 from trueup.engine.decide import damage, strays_of
 from trueup.engine.goals import Change, Goal, choose, fallout, guarded, resolve
+from trueup.engine.groups import narrowed
 from trueup.engine.orders import Failed, Rules, Seen
 from trueup.model.definition import Definition, NotYetKnown, Resource
 from trueup.model.driver import Catalog, Claim, Driver
 from trueup.model.errors import InputError, TrueupError
+from trueup.model.groups import NONE_MAY_GO_DOWN, SUMMARY_TYPES, Policy
 from trueup.model.masking import HIDDEN, mask, mask_text
 from trueup.model.phases import Phase
 from trueup.model.plans import UNKNOWN, Action, Kind, Order, Plan, PropertyChange
@@ -84,6 +86,9 @@ class Planner:
         self._actions: list[Action] = []
         self._failures: list[Failure] = []
         self._mistakes: list[str] = []
+        self._policies: dict[str, Policy] = {}
+        # Groups in which members come into service or leave it while the run goes on.
+        self._shifting: set[str] = set()
         # Who will hold each claim that can be foreseen.
         self.claimants: dict[str, str] = {}
         self.always_replaced: list[str] = []
@@ -96,6 +101,7 @@ class Planner:
     def plan(self, stack: str, definition: Definition) -> Plan:
         """Raises InputError for what can be seen never to work."""
         self._secrets.update(definition.secrets)
+        self._policies = {n: r.policy for n, r in definition.resources.items() if r.policy}
         for resource in definition.resources.values():
             driver = self._catalog.driver(resource.type)
             self._prospects[resource.name] = _Prospect(driver, resource.name, None, {}, None)
@@ -127,6 +133,8 @@ class Planner:
 
     def _plan_resource(self, resource: Resource, driver: Driver[Any]) -> None:
         name, prospects = resource.name, self._prospects
+        if resource.policy is not None:
+            resource = narrowed(resource, lambda _: True)
         goal = resolve(resource, driver, prospects, lambda each: prospects[each].uid)
         records = self._by_name.get(name, [])
         if resource.external_id is not None:
@@ -147,8 +155,14 @@ class Planner:
             change = replace(change, replace="its replacement policy says always")
             self.always_replaced.append(name)
         claims = self._claims(goal, old)
-        if old is None or change.replace:
-            self._plan_new(goal, old, change, self._order(name, old, claims))
+        if resource.type in SUMMARY_TYPES and (
+            old is None or change.replace or name in self._shifting
+        ):
+            self._plan_summary(goal, old)
+        elif old is None or change.replace:
+            policy = self._policy(resource)
+            cramped = policy is not None and not policy.surge
+            self._plan_new(goal, old, change, self._order(name, old, claims, cramped=cramped))
         else:
             # One that is still on its way may yet need others to make way.
             self._order(name, None, [claim for claim in claims if claim not in old.holds])
@@ -221,9 +235,30 @@ class Planner:
                 data_loss=loses_data,
             )
 
-    def _order(self, name: str, old: Record | None, claims: Sequence[Claim]) -> Order:
+    def _plan_summary(self, goal: Goal, old: Record | None) -> None:
+        """It has no object, so a new incarnation is no replacement to the operator."""
+        resource = goal.resource
+        foreseen = self._foreseen(goal)
+        if resource.policy is not None and (
+            goal.unknown or (old and resource.name in self._shifting)
+        ):
+            # Its dependents are shown each set of members on the way, not only the last.
+            foreseen = {"size": resource.policy.size}
+        self._prospects[resource.name] = _Prospect(goal.driver, resource.name, None, foreseen, None)
+        if old is None or not old.was_ready:
+            self._add(goal, "create", "it is new")
+        else:
+            self._add(goal, "update", f"its {'members' if resource.policy else 'resources'} change")
+
+    def _policy(self, resource: Resource) -> Policy | None:
+        return self._policies.get(resource.member.group) if resource.member else None
+
+    def _order(
+        self, name: str, old: Record | None, claims: Sequence[Claim], *, cramped: bool = False
+    ) -> Order:
+        """`cramped` says that its group has no room for a second incarnation."""
         order: Order = "create-first"
-        first = [old] if old is not None and (old.broken or not old.was_ready) else []
+        first = [old] if old is not None and (old.broken or not old.was_ready or cramped) else []
         first += [r for r in self._by_name.get(name, ()) if r.live and r.retired and r.broken]
         for claim in claims:
             holder = self._holders.get(claim.key)
@@ -273,6 +308,11 @@ class Planner:
             self._add(goal, "update", f"it has drifted: '{step.name}' does not hold")
         elif isinstance(seen, Seen) and seen.own is None:
             self._add(goal, "update", "it does not show; it is made anew unless it does soon")
+        elif record.care.health != goal.resource.care.health:
+            self._add(goal, "update", "its health check changes")
+        elif isinstance(seen, Seen) and seen.ailment is not None:
+            then = "it is repaired or made anew unless it recovers"
+            self._add(goal, "update", f"it is unhealthy ({seen.ailment}); {then}")
 
     def _plan_leftovers(self, name: str, accounted: Record | None, reason: str) -> None:
         wanted = name in self._prospects
@@ -282,6 +322,8 @@ class Planner:
                 why = f"{id} is a duplicate left by an unanswered create"
                 self._actions.append(Action(name, record.type, "delete", why, debris=True))
             if not record.live or (accounted is not None and record.uid == accounted.uid):
+                continue
+            if wanted and record.type in SUMMARY_TYPES:
                 continue
             debris = record.stray or (wanted and not record.was_ready)
             retain = record.retain_on_replace if wanted else record.retain_on_delete
@@ -325,11 +367,20 @@ class Planner:
         properties: tuple[PropertyChange, ...] = (),
         **details: Any,
     ) -> None:
-        name, type_name = goal.resource.name, goal.resource.type
+        name, type_name, member = goal.resource.name, goal.resource.type, goal.resource.member
+        if member is not None and (kind != "update" or details.get("downtime")):
+            self._shifting.add(member.group)
+        if details.get("downtime") and not goal.unknown and self._must_stay_up(goal.resource):
+            self._mistakes.append(f"{name}: {NONE_MAY_GO_DOWN} ({reason})")
         reason = mask_text(reason, self._secrets)
         self._actions.append(
             Action(name, type_name, kind, reason, properties=properties, **details)
         )
+
+    def _must_stay_up(self, resource: Resource) -> bool:
+        policy = self._policy(resource)
+        serves = any(record.usable for record in self._by_name.get(resource.name, ()))
+        return policy is not None and policy.none_may_go_down and serves
 
     def _outputs(self, definition: Definition) -> dict[str, Any]:
         outputs = {}

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import heapq
-from collections import OrderedDict, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
+from trueup.engine.agenda import Agenda
+from trueup.engine.census import Census, unit_of
 from trueup.engine.goals import Goal
 from trueup.model.definition import Resource
+from trueup.model.groups import GROUP_TYPE
 from trueup.model.phases import Phase
 from trueup.model.records import Failure, Record
 from trueup.model.runs import Stack
@@ -23,7 +26,18 @@ class View:
         self.records: dict[str, Record] = {}
         # Resources that are as wanted and confirmed in this round. Dependents see nothing else.
         self.settled: dict[str, Record] = {}
+        # Members' resources that are in order as they are, and have yet to change, and why.
+        self.behind: dict[str, str] = {}
+        # Why each resource that waits for its turn does. It need not have a record to say so.
+        self.waits: dict[str, str] = {}
         self.goals: dict[str, Goal] = {}
+        # By group: its goal as of a version of the census; who reads it and what those need; and
+        # whether its next snapshot is put off.
+        self.snapshots: dict[str, tuple[int, Goal]] = {}
+        self.audiences: dict[str, tuple[Collection[str], Collection[str]]] = {}
+        self.deferred: Names = {}
+        self.census = Census(self)
+        self.agenda = Agenda()
         # Failures that belong to no incarnation, such as a property that does not evaluate.
         self.problems: dict[str, Failure] = {}
         # Uids with a call in flight or a next attempt.
@@ -31,7 +45,6 @@ class View:
         self.holders: dict[str, str] = {}
         # For each record changed here and not yet stored, what it was before.
         self.unsaved: dict[str, tuple[Record | None, Record]] = {}
-        self._dirty: OrderedDict[str, None] = OrderedDict()
         self._timers: list[tuple[float, str]] = []
         self._by_name: defaultdict[str, Names] = defaultdict(dict)
         self._users: defaultdict[str, Names] = defaultdict(dict)
@@ -60,6 +73,9 @@ class View:
     def users(self, uid: str) -> list[Record]:
         return [self.records[user] for user in self._users.get(uid, ())]
 
+    def dependents(self, name: str) -> Collection[str]:
+        return self._dependents.get(name, ())
+
     def first_user(self, uid: str) -> Record | None:
         return next((self.records[user] for user in self._users.get(uid, ())), None)
 
@@ -76,13 +92,14 @@ class View:
         """Whether its object is going to be deleted, even if its turn has not come."""
         return (record.retired or record.name not in self.wanted) and not self.retained(record)
 
-    def begin_round(self) -> None:
-        only = self.stack.run.only if self.stack.run else None
+    def begin_round(self, only: Collection[str] | None) -> None:
         self._only = None if only is None else frozenset(only)
-        self.settled.clear()
-        self.goals.clear()
-        self.problems.clear()
-        self.active = {uid: None for uid in self.active if self.in_scope(self.records[uid].name)}
+        for each in self.settled, self.behind, self.goals, self.snapshots, self.problems:
+            each.clear()
+        self.waits.clear()
+        self.census.touch_all()
+        self.agenda.clear_queues()
+        self.active = {uid: None for uid, record in self.records.items() if self._is_active(record)}
         self.wake(self.names())
 
     def want(self, name: str, resource: Resource | None) -> None:
@@ -94,6 +111,8 @@ class View:
             for dependency in resource.depends_on:
                 self._dependents[dependency][name] = None
         self.goals.pop(name, None)
+        self.audiences.clear()
+        self._recount(old, resource)
         self.wake([name])
 
     def put(self, record: Record) -> Record:
@@ -122,8 +141,7 @@ class View:
             self._tombstones[uid] = None
         else:
             self._tombstones.pop(uid, None)
-        busy = record.intent is not None or record.due is not None
-        if busy and uid in self.records and self.in_scope(record.name):
+        if uid in self.records and self._is_active(record):
             self.active[uid] = None
         else:
             self.active.pop(uid, None)
@@ -133,30 +151,45 @@ class View:
         shown = self.settled.get(record.name)
         if shown is not None and shown.uid == uid and not self.is_sound(record):
             self.publish(record.name, None)
-        self.wake([record.name])
+        self._recount(old, record)
+        if record.type == GROUP_TYPE:
+            self.agenda.stir(record.name)
+        deferred, self.deferred = self.deferred, {}
+        self.wake([record.name, *deferred])
 
-    def publish(self, name: str, record: Record | None) -> None:
+    def publish(self, name: str, record: Record | None, behind: str | None = None) -> None:
         """Say which incarnation, if any, a resource's dependents may use."""
-        old = self.settled.pop(name, None)
+        old, was_behind = self.settled.pop(name, None), self.behind.pop(name, None)
         if record is not None:
             self.settled[name] = record
-        if (old and (old.uid, old.attributes)) != (record and (record.uid, record.attributes)):
-            for dependent in self._dependents.get(name, ()):
+        if behind is not None:
+            self.behind[name] = behind
+        same = (old and (old.uid, old.attributes)) == (record and (record.uid, record.attributes))
+        if not same or behind != was_behind:
+            for dependent in self.dependents(name):
                 self.goals.pop(dependent, None)
-            self.wake(self._dependents.get(name, ()))
+            self.wake(self.dependents(name))
+            self._recount(self.wanted.get(name))
 
     def await_claim(self, key: str, name: str) -> None:
         self._claimants[key][name] = None
 
     def wake(self, names: Iterable[str]) -> None:
         for name in names:
-            self._dirty[name] = None
+            # A group's snapshot costs as much as it has members, so it is taken when they rest.
+            resource = self.wanted.get(name)
+            self.agenda.wake(name, last=resource is not None and resource.policy is not None)
 
     def wake_due(self, now: float) -> None:
-        while (due := self.next_due()) is not None and due <= now:
+        self.agenda.ring(now)
+        while (due := self._next_timer()) is not None and due <= now:
             self.wake([self.records[heapq.heappop(self._timers)[1]].name])
 
     def next_due(self) -> float | None:
+        times = (self._next_timer(), self.agenda.next_alarm())
+        return min((each for each in times if each is not None), default=None)
+
+    def _next_timer(self) -> float | None:
         while self._timers:
             due, uid = self._timers[0]
             if uid in self.records and self.records[uid].due == due:
@@ -165,10 +198,22 @@ class View:
         return None
 
     def next_awake(self) -> str | None:
-        while self._dirty:
-            if self.in_scope(name := self._dirty.popitem(last=False)[0]):
-                return name
-        return None
+        while (name := self.agenda.pop()) is not None and not self.in_scope(name):
+            pass
+        return name
+
+    def _is_active(self, record: Record) -> bool:
+        # A daemon's next try at what has failed holds no run open.
+        due = record.due is not None and record.failure is None
+        return (record.intent is not None or due) and self.in_scope(record.name)
+
+    def _recount(self, *changed: Record | Resource | None) -> None:
+        for each in changed:
+            if each is not None and (unit := unit_of(each)) is not None:
+                self.census.touch(unit, each.name)
+                self.agenda.stir(unit.circle, self.census.names(unit))
+                if unit.circle in self.wanted:
+                    self.wake([unit.circle])
 
     def _drop_name(self, record: Record) -> None:
         self._by_name[record.name].pop(record.uid, None)

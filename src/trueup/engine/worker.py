@@ -8,69 +8,56 @@ from __future__ import annotations
 
 import functools
 from collections import OrderedDict
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from trueup.engine.absorb import absorb, usable
 from trueup.engine.arrange import Arranger
-from trueup.engine.calls import Call, Site
+from trueup.engine.brakes import charge
+from trueup.engine.calls import Call
 from trueup.engine.decide import decide
-from trueup.engine.dispatcher import Dispatcher, Executor
-from trueup.engine.ending import conclude
+from trueup.engine.ending import conclude, outputs_of
 from trueup.engine.history import tell
-from trueup.engine.leases import Leases
+from trueup.engine.leases import Leases, reserve
+from trueup.engine.moves import Moves
 from trueup.engine.orders import (
     Aim,
     Created,
     Decision,
     Orders,
     Outcome,
-    Rules,
+    Ran,
     Seen,
     Unanswered,
     Unsent,
 )
+from trueup.engine.surroundings import Surroundings as Surroundings
 from trueup.engine.view import View
-from trueup.model.driver import Catalog
 from trueup.model.errors import ErrorClass
 from trueup.model.masking import mask_text
 from trueup.model.records import Record, Verb
 from trueup.model.runs import Event, Run, Stack
-from trueup.store import GONE_KEPT, Store, Transaction
+from trueup.store import GONE_KEPT, Transaction
 
 # How often a worker with nothing to do checks for other writers.
 _IDLE = 0.1
+# How often a daemon's checks on a process that it waits for. A death rings no bell.
+_VIGIL = 0.5
 
 
-@dataclass(frozen=True, slots=True)
-class Surroundings:
-    """All that the engine touches. The simulator hands in its own."""
-
-    store: Store
-    catalog: Catalog
-    executor: Callable[[], Executor]
-    clock: Callable[[], float]
-    new_uid: Callable[[], str]
-    # Names this process, and tells whether a process so named is known to have died.
-    process: str
-    has_died: Callable[[str], bool]
-    parallel: int = 50
-    settle: float | None = None
-
-    def rules(self, type_name: str) -> Rules:
-        return Rules.of(self.catalog.driver(type_name), self.settle)
-
-    def site(self, stack: str) -> Site:
-        return Site(self.store.id, stack, self.store.folder)
-
-    def dispatcher(self) -> Dispatcher:
-        return Dispatcher(self.executor(), self.clock, self.parallel)
+class _Scope(NamedTuple):
+    round: int
+    upkeep: bool
+    only: tuple[str, ...] | None
 
 
 class Worker:
-    """Works on one run of one stack."""
+    """Works on one run of one stack. With no `run` it is a daemon's, and never ends.
 
-    def __init__(self, around: Surroundings, stack: str, run: int) -> None:
+    That one continues whichever run is open, and between runs keeps things as they were asked for.
+    """
+
+    def __init__(self, around: Surroundings, stack: str, run: int | None) -> None:
         self.id = around.new_uid()
         self.view = View(Stack(name=stack))
         # The run, once it has its verdict.
@@ -80,8 +67,14 @@ class Worker:
         self._run = run
         self._site = around.site(stack)
         self._rules = functools.cache(around.rules)
-        self._leases = Leases(self.id, stack, around.process, around.has_died)
-        self._dispatcher = around.dispatcher()
+        self._daemon = daemon = run is None
+        self._leases = Leases(
+            self.id, stack, around.process, around.has_died, foreground=not daemon
+        )
+        self._dispatcher = around.dispatcher(patient=daemon)
+        # A daemon leaves the stack to a command, whose environment it may lack, or to nobody.
+        self._yielding = self._resting = False
+        self._scope: _Scope | None = None
         self._seq = 0
         self._last_round = around.clock()
         self._stopping = False
@@ -91,7 +84,7 @@ class Worker:
         # Resources whose create is held back until it can leave at once.
         self._held: OrderedDict[str, None] = OrderedDict()
         # These last for one transaction.
-        self._looks: dict[str, tuple[int, Seen]] = {}
+        self._looks: dict[str, tuple[int, Seen | Ran]] = {}
         self._calls: dict[str, Call] = {}
         self._events: list[Event] = []
 
@@ -104,6 +97,10 @@ class Worker:
         """Start nothing more."""
         self._stopping = True
         self._dispatcher.wind_down()
+
+    def nudge(self) -> None:
+        """Cut `wait` short. Safe on any thread."""
+        self._dispatcher.nudge()
 
     def close(self) -> None:
         """Let others take over at once whatever is still in flight."""
@@ -124,26 +121,39 @@ class Worker:
             if self.ended is not None:
                 self.stop()
         # A worker that was frozen past its lease may have been succeeded: it checks before it acts.
-        if self._leases.is_held(self._around.clock()):
+        if self._leases.is_held(self._around.clock()) or not self._dispatcher.open:
             self._dispatcher.pump()
 
     def wait(self, longest: float = _IDLE) -> None:
         """Sleep until an answer comes, a record falls due or `longest` has passed."""
-        due = None if self._stopping else self.view.next_due()
+        due = None if self._stopping or self._yielding or self._resting else self.view.next_due()
         if due is not None:
             longest = min(longest, due - self._around.clock())
+        if self._daemon and not self._stopping and self._scope != self._wanted_scope():
+            longest = 0
+        if self._daemon and (self._yielding or self._dispatcher.open or self._leases.awaits_any):
+            longest = min(longest, _VIGIL)
         self._answers += self._dispatcher.wait(longest)
 
     def _has_work(self) -> bool:
         now, due = self._around.clock(), self.view.next_due()
-        if self._answers or self._leases.needs_renewal(now):
+        # A daemon's lease only vouches for its calls, so an idle one writes nothing.
+        vouching = not self._daemon or self._dispatcher.open
+        if self._answers or (vouching and self._leases.needs_renewal(now)):
             return True
         if self._stopping:
             return False
-        if (due is not None and due <= now) or self._leases.awaited_has_lapsed(now):
+        if self._scope != self._wanted_scope():
+            return True
+        is_due = (due is not None and due <= now) or self._leases.awaited_has_lapsed(now)
+        if is_due and not (self._yielding or self._resting):
             return True
         with self._around.store.read() as transaction:
-            return transaction.seq(self._stack) != self._seq
+            if not self._yielding:
+                return transaction.seq(self._stack) != self._seq
+            if self._dispatcher.open and transaction.seq(self._stack) != self._seq:
+                return True
+            return not self._leases.command_is_running(transaction, now)
 
     def _transact(self, transaction: Transaction) -> None:
         seq = transaction.lock(self._stack)
@@ -154,41 +164,58 @@ class Worker:
         if seq != self._seq:
             self._catch_up(transaction)
         self._leases.renew(transaction, now)
-        view, stored = self.view, self.view.stack
-        holder_elsewhere = functools.partial(transaction.holder_elsewhere, self._stack)
-        arranger = Arranger(
-            view, self._around.catalog, self._rules, self._around.new_uid, holder_elsewhere, now
-        )
+        stored = self.view.stack
+        if self._daemon:
+            self._take_stance(transaction, now)
+        elif self._scope is None:
+            reserve(transaction, self._stack, self._around.process, now)
+        self._follow_scope()
+        arranger = self._arranger(transaction, now)
         answers, self._answers = self._answers, []
         for call, outcome in answers:
             self._take_answer(arranger, call, outcome)
-        working = not self._stopping and self.ended is None
-        if working:
+        if not (self._stopping or self.ended or self._yielding or self._resting):
             self._advance_all(arranger, transaction)
         self._looks.clear()
-        if view.stack is not stored:
-            transaction.save_stack(view.stack)
-        self._save(transaction, now, concluded=self.ended if working else None)
+        self._save(transaction, now, stored)
+
+    def _arranger(self, transaction: Transaction, now: float) -> Arranger:
+        moves = Moves(self.view, self._around.catalog, now)
+        elsewhere = functools.partial(transaction.holder_elsewhere, self._stack)
+        return Arranger(moves, self._rules, self._around.new_uid, elsewhere, daemon=self._daemon)
+
+    def _take_stance(self, transaction: Transaction, now: float) -> None:
+        self._yielding = self._leases.command_is_running(transaction, now)
+        self._resting = self.view.stack.left_alone
+
+    def _follow_scope(self) -> None:
+        """Start afresh for a new round, and when a daemon goes from a run to the upkeep."""
+        if (scope := self._wanted_scope()) != self._scope:
+            self._scope = scope
+            self.view.begin_round(scope.only)
+
+    def _wanted_scope(self) -> _Scope:
+        stack = self.view.stack
+        run = stack.open_run if self._daemon else stack.run
+        return _Scope(stack.round, run is None, run.only if run else None)
 
     def _forget(self) -> None:
         """After a long absence, rows may have been pruned unseen, so read everything again."""
-        self.view, self._seq = View(Stack(name=self._stack)), 0
+        self.view, self._seq, self._scope = View(Stack(name=self._stack)), 0, None
         self._held.clear()
 
     def _catch_up(self, transaction: Transaction) -> None:
         view, stack = self.view, transaction.stack(self._stack)
         assert stack is not None
-        new_round, view.stack = stack.round != view.stack.round, stack
+        view.stack = stack
         for name, resource in transaction.wanted(self._stack, self._seq).items():
             view.want(name, resource)
         for record in transaction.records(self._stack, self._seq):
             view.load(record)
-        if new_round:
-            view.begin_round()
         for uid, call in list(self._dispatcher.open.items()):
             if not self._still_mine(call):
                 self._dispatcher.withdraw(uid)
-        if stack.open_run is None or stack.open_run.number != self._run:
+        if self._run is not None and (stack.open_run and stack.open_run.number) != self._run:
             self.ended = transaction.run(self._stack, self._run)
 
     def _still_mine(self, call: Call) -> bool:
@@ -202,7 +229,7 @@ class Worker:
         if self._still_mine(call):
             if (seen := usable(outcome, record)) is not None:
                 self._looks[record.uid] = (record.edition, seen)
-            self._changed |= call.verb is not Verb.LOOK
+            self._changed |= not call.verb.reads
             record = absorb(record, outcome, arranger.orders(record), arranger.now)
             self.view.put(arranger.guard_secrets(record))
             return
@@ -226,13 +253,19 @@ class Worker:
                 arranger.look_again_for_outputs()
             else:
                 break
+        if arranger.moves.upkeep:
+            # While a resource is made anew, an output keeps its last value.
+            outputs = {**view.stack.outputs, **outputs_of(view, self._around.catalog, [])}
+            if outputs != view.stack.outputs:
+                view.stack = replace(view.stack, outputs=outputs)
+            return
         locked_out = any(
             new.failure and new.error and new.error.kind is ErrorClass.CREDENTIALS
             for _, new in view.unsaved.values()
         )
         if locked_out or not (view.active or self._held):
             view.stack = conclude(view, self._around.catalog, arranger.now)
-            self.ended = view.stack.run
+            self.ended = None if self._daemon else view.stack.run
             # Its run is over, so what was decided in this round must not start.
             self._take_back_calls(arranger)
 
@@ -275,11 +308,12 @@ class Worker:
             record.retired if intent.verb is Verb.CREATE else intent.edition != record.edition
         )
         # A request in flight is waited for, since its answer matters; a script can be ended.
-        cut_short = outdated and (orders.rules.detached or intent.verb is Verb.LOOK)
+        detached = orders.rules.detached or intent.verb is Verb.HOOK
+        cut_short = outdated and (detached or intent.verb.reads)
         lapsed = self._leases.lapsed(record.owner, record.name, now)
         if lapsed is None and not cut_short:
             return
-        if orders.rules.detached and not outdated and intent.verb is not Verb.LOOK:
+        if detached and not outdated and not intent.verb.reads:
             self._lease(Decision(record, intent), orders, now)
             return
         self._dispatcher.withdraw(record.uid)
@@ -290,6 +324,8 @@ class Worker:
         self, arranger: Arranger, record: Record, decision: Decision, orders: Orders
     ) -> None:
         decision = replace(decision, record=arranger.guard_secrets(decision.record))
+        if decision.record.healing and not record.healing:
+            charge(arranger.moves, record)
         if decision.call is None:
             self.view.put(decision.record)
         else:
@@ -315,18 +351,22 @@ class Worker:
         )
 
     def _note(self, name: str | None, level: str, text: str, now: float) -> None:
-        text = mask_text(text, self.view.stack.secrets)
-        self._events.append(Event(now, self._run, name, level, text))
+        stack = self.view.stack
+        run = self._run or (stack.run.number if stack.run else 0)
+        self._events.append(Event(now, run, name, level, mask_text(text, stack.secrets)))
 
-    def _save(self, transaction: Transaction, now: float, concluded: Run | None) -> None:
+    def _save(self, transaction: Transaction, now: float, stored: Stack) -> None:
+        stack = self.view.stack
+        if stack is not stored:
+            transaction.save_stack(stack)
         changes = list(self.view.unsaved.values())
         self.view.unsaved.clear()
         for old, new in changes:
             for level, text in tell(old, new):
                 self._note(new.name, level, text, now)
-        if concluded is not None and concluded.verdict is not None:
-            level = "error" if concluded.verdict.failures else "info"
-            self._events.append(Event(now, self._run, None, level, concluded.verdict.text))
+        if stored.open_run and stack.run and (verdict := stack.run.verdict):
+            level = "error" if verdict.failures else "info"
+            self._events.append(Event(now, stack.run.number, None, level, verdict.text))
         transaction.save_records(self._stack, [new for _, new in changes])
         transaction.save_claims([new for old, new in changes if _claims_changed(old, new)])
         transaction.add_events(self._stack, self._events)

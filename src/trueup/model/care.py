@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from trueup.model.driver import Target
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,10 +46,31 @@ class Care:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Illness:
-    """A ready resource whose health check fails."""
+    """A resource whose health check fails."""
 
     cause: str
     # When the grace began, and the latest failure. The grace needs an unbroken row of failures.
     since: float
     last: float
     repaired: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Hook:
+    """One run of a health check, a repair or a drain."""
+
+    name: str
+    text: str
+    timeout: float
+    place: Mapping[str, str]
+    reads: bool = False
+
+
+class Hooks(Protocol):
+    """Like a detached driver's, these calls raise StillRunning until they are through."""
+
+    def run(self, hook: Hook, target: Target[Any]) -> str | None:
+        """How it failed; None if it succeeded. Raises DriverError if it could not be run."""
+
+    def end(self, target: Target[Any]) -> None:
+        """See the hooks of earlier attempts dead."""

@@ -10,6 +10,9 @@ GROUP_TYPE = "Trueup::Group"
 MEMBER_TYPE = "Trueup::Member"
 # Each incarnation of these stands for certain incarnations of others, and has no object.
 SUMMARY_TYPES = (GROUP_TYPE, MEMBER_TYPE)
+NONE_MAY_GO_DOWN = (
+    "this change takes a member out of service, and its group allows none to be unavailable"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,3 +56,16 @@ class Policy:
     @property
     def size(self) -> int:
         return len(self.roster)
+
+    @property
+    def surge(self) -> int:
+        return self.max_surge.of(self.size, round_up=True)
+
+    @property
+    def unavailable(self) -> int:
+        """How many may go down though the change could be made otherwise."""
+        return self.max_unavailable.of(self.size, round_up=False) if self.max_unavailable else 0
+
+    @property
+    def none_may_go_down(self) -> bool:
+        return self.max_unavailable is not None and not self.max_unavailable.amount

@@ -203,6 +203,25 @@ class Record:
         return self.phase is Phase.GONE and self.unanswered is not None
 
     @property
+    def made(self) -> bool:
+        """Its object exists, or may."""
+        return self.sent_at is not None or self.id is not None
+
+    @property
+    def debris(self) -> bool:
+        """Once retired, it is cleared away before its successor is made."""
+        return self.evicted or self.dying or self.broken is not None or not self.was_ready
+
+    @property
+    def usable(self) -> bool:
+        return self.live and not self.debris
+
+    @property
+    def proving(self) -> bool:
+        """It is new or changed, so a failing health check means "not yet" rather than "ill"."""
+        return not self.was_ready or self.rolling or bool(self.earlier)
+
+    @property
     def stray(self) -> bool:
         return self.marker != self.uid
 

@@ -79,6 +79,12 @@ class Stack:
     heals: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
     @property
+    def left_alone(self) -> bool:
+        """By daemons. One that went on after `cancel` would finish what was cancelled."""
+        verdict = self.run.verdict if self.run else None
+        return self.paused or (verdict is not None and verdict.ending is Ending.CANCELLED)
+
+    @property
     def open_run(self) -> Run | None:
         return self.run if self.run is not None and self.run.verdict is None else None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol, runtime_checkable
 
 from pydantic import AfterValidator
 
@@ -21,7 +21,7 @@ _SET_BY_TRUEUP = ("TRUEUP_UID", "TRUEUP_STACK", "TRUEUP_RESOURCE", "TRUEUP_ID", 
 _NOT_INHERITED = frozenset({*_SET_BY_TRUEUP, "TRUEUP_INDEX", "TRUEUP_NODE", *CLOUD_VARIABLES})
 
 
-def _passable(text: str) -> str:
+def _fits(text: str) -> str:
     if "\0" in text:
         raise ValueError("should not hold a NUL character, which no process can be given")
     if len(text.encode(errors="replace")) > VALUE_LIMIT:
@@ -44,27 +44,37 @@ def _usable_names(env: dict[str, str]) -> dict[str, str]:
     return env
 
 
-Text = Annotated[str, AfterValidator(_passable)]
+Text = Annotated[str, AfterValidator(_fits)]
 ShellText = Annotated[Text, AfterValidator(_runnable)]
 Variables = Annotated[dict[str, Text], AfterValidator(_usable_names)]
+
+
+@runtime_checkable
+class HasVariables(Protocol):
+    env: dict[str, str]
 
 
 def environment(target: Target[Any]) -> dict[str, str]:
     """The worker's variables, under the recorded cloud, the spec's `env` and the target's names."""
     env = {
-        **{name: value for name, value in os.environ.items() if name not in _NOT_INHERITED},
+        **{name: value for name, value in os.environ.items() if _is_inherited(name)},
         **cloud_variables(target.scope),
-        **target.spec.env,
+        **(target.spec.env if isinstance(target.spec, HasVariables) else {}),
         "TRUEUP_UID": target.uid,
         "TRUEUP_STACK": target.stack,
         "TRUEUP_RESOURCE": target.resource,
     }
-    for name, value in ("TRUEUP_ID", target.id), ("TRUEUP_OUTPUT", target.attributes.get("output")):
-        if value is not None:
-            # Whatever `create` printed, `delete` must be able to start.
-            passable = str(value).replace("\0", "").encode(errors="replace")[:VALUE_LIMIT]
-            env[name] = passable.decode(errors="ignore")
-    return env
+    known = {"ID": target.id, "OUTPUT": target.attributes.get("output"), "INDEX": target.index}
+    return env | {f"TRUEUP_{k}": passable(str(v)) for k, v in known.items() if v is not None}
+
+
+def passable(text: str) -> str:
+    """Whatever `create` printed, `delete` must be able to start."""
+    return text.replace("\0", "").encode(errors="replace")[:VALUE_LIMIT].decode(errors="ignore")
+
+
+def _is_inherited(name: str) -> bool:
+    return name not in _NOT_INHERITED and not name.startswith("TRUEUP_ATTR_")
 
 
 def attempt_of(target: Target[Any]) -> Attempt:

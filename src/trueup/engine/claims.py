@@ -1,0 +1,74 @@
+"""Takes claims for an incarnation, has their holders make way, and hands them back on failure."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from trueup.engine.moves import Moves, Refused
+from trueup.model.driver import Claim
+from trueup.model.errors import ErrorClass
+from trueup.model.records import Record, merged
+
+# `STACK/RESOURCE`, if another stack holds a key.
+HolderElsewhere = Callable[[str], str | None]
+
+
+def take_claims(moves: Moves, record: Record, elsewhere: HolderElsewhere) -> str | None:
+    """All or none, so that two claimants cannot each sit on half. Returns what it waits for."""
+    held = {claim.key for claim in record.holds}
+    missing = [claim for claim in record.claims if claim.key not in held]
+    if not missing or record.failure is not None:
+        return None
+    blocked = None
+    # Immovable ones first: a holder that must go anyway need not let go of anything.
+    for claim in sorted(missing, key=lambda claim: claim.movable):
+        blocked = _free(moves, claim, record, elsewhere) or blocked
+    if blocked is None:
+        # Crash window: the claim is on record before anything is attached or made.
+        moves.view.put(replace(record, holds=(*record.holds, *missing)))
+    return blocked
+
+
+def hand_back(moves: Moves, successor: Record) -> Record | None:
+    """If a hand-over has failed: see the successor gone, and let the old one take its claims."""
+    lender = _lender(moves, successor)
+    if lender is None or (failure := successor.failure or lender.failure) is None:
+        return None
+    if any(
+        each.error and each.error.kind is ErrorClass.CREDENTIALS for each in (successor, lender)
+    ):
+        return None
+    moves.retire(successor, evicted=True)
+    return moves.view.put(replace(moves.revive(lender), setback=failure))
+
+
+def _lender(moves: Moves, successor: Record) -> Record | None:
+    for record in () if successor.was_ready else moves.view.of(successor.name):
+        fit = record.live and not (record.dying or record.evicted or record.broken)
+        if fit and record.successor == successor.uid:
+            return record
+    return None
+
+
+def _free(moves: Moves, claim: Claim, claimant: Record, elsewhere: HolderElsewhere) -> str | None:
+    view = moves.view
+    if claim.key not in view.holders:
+        if (other := elsewhere(claim.key)) is not None:
+            raise Refused("claim", f"{claim.key} is held by {other}")
+        return None
+    view.await_claim(claim.key, claimant.name)
+    holder = view.records[view.holders[claim.key]]
+    if holder.retired and view.in_scope(holder.name):
+        holder = moves.renewed(holder)
+        movable = claim.movable and claim in holder.holds
+        if holder.dying:
+            pass
+        elif holder.evicted or holder.broken or not (movable and holder.was_ready):
+            moves.evict(holder, f"{claim.key} is needed by {claimant.name}")
+        elif claim.key not in holder.yielding or holder.successor != claimant.uid:
+            yielding = merged(holder.yielding, [claim.key])
+            holder = moves.restarted(holder)
+            view.put(replace(holder, yielding=yielding, successor=claimant.uid))
+    who = "its predecessor" if holder.name == claimant.name else holder.name
+    return f"{claim.key}, held by {who}"
