@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trueup.engine.orders import HELD
+from trueup.model.groups import GROUP_TYPE, SUMMARY_TYPES
 from trueup.model.phases import Phase
 from trueup.model.records import Record, Verb
 
@@ -13,7 +14,8 @@ def tell(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:
     """Level and text of each event."""
     which = " (duplicate)" if new.stray else ""
     known = f" {new.id}" if new.id and new.id != new.uid else ""
-    if new.error and not new.failure and (old is None or _news(old, new)):
+    # A new incarnation's error is its predecessor's, which has been told.
+    if new.error and not new.failure and old is not None and _news(old, new):
         then = f"; waiting for {new.waiting_for}" if new.waiting_for else ""
         yield "warning", f"{new.error.step} failed: {new.error.cause}{then}"
     if new.broken and new.was_ready and not (old and old.broken):
@@ -24,7 +26,9 @@ def tell(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:
     if failure and not (old and failure in (old.failure, old.setback)):
         then = "; handing back to the old one" if new.setback and not new.failure else ""
         yield "error", f"{failure.step} failed: {failure.cause}{then}"
-    if new.phase is Phase.GONE:
+    if new.type in SUMMARY_TYPES:
+        yield from _tell_of_summary(old, new)
+    elif new.phase is Phase.GONE:
         if old is not None and old.live and (new.dying or new.id):
             yield "info", f"{'deleted' if new.dying else 'retained'}{known}{which}"
     elif new.phase not in (old and old.phase, Phase.PENDING, Phase.FAILED):
@@ -38,8 +42,23 @@ def tell(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:
             yield "info", f"step {intent.step}"
         elif intent.verb is Verb.HOOK and not new.budget.backoffs:
             yield "info", f"running its {intent.step}"
-    if new.doubted and new.id is None and new.live and not (old and old.doubted):
+    if (
+        new.doubted
+        and new.id is None
+        and new.live
+        and new.type not in SUMMARY_TYPES
+        and not (old and old.doubted)
+    ):
         yield "warning", "its create went unanswered; looking for the object before going on"
+
+
+def _tell_of_summary(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:
+    """Its incarnations come and go with no object behind them, so only their arrival is news."""
+    if new.phase is Phase.READY and not (old and old.phase is Phase.READY):
+        if new.type == GROUP_TYPE:
+            yield "info", f"ready: {len(new.uses)} of {new.spec['size']} members serve"
+        else:
+            yield "info", "ready"
 
 
 def _tell_of_care(old: Record, new: Record) -> Iterator[tuple[str, str]]:
