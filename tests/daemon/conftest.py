@@ -66,9 +66,3 @@ def daemon(site, tmp_path):  # noqa: F811
 def around(own_state):
     with surroundings(Settings()) as opened:
         yield opened
-
-
-@pytest.fixture
-def slow(request):
-    if not request.config.getoption("--sweep"):
-        pytest.skip("runs with --sweep")

@@ -1,10 +1,13 @@
 """A daemon outlives its keys."""
 
+import pytest
+
 from tests.ec2_stacks.stack import Stack, tags_of, until, vpc
-from tests.support.aws.errors import EXPIRED
+from tests.support.aws.errors import EXPIRED, signed_for
 
 
-def test_keys_that_are_rotated_on_disk_are_picked_up(slow, aws, daemon, tmp_path, monkeypatch):
+@pytest.mark.sweep_only
+def test_keys_that_are_rotated_on_disk_are_picked_up(aws, daemon, tmp_path, monkeypatch):
     keys = tmp_path / "credentials"
 
     def issue(key):
@@ -25,9 +28,9 @@ def test_keys_that_are_rotated_on_disk_are_picked_up(slow, aws, daemon, tmp_path
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
     running = daemon()
     drift()
-    until(is_mended)
+    running.expect("ready", resource="Vpc")
 
-    aws.proxy.fail(EXPIRED, lambda entry: "OLDKEY" in entry.request.header("Authorization"))
+    aws.proxy.fail(EXPIRED, lambda entry: signed_for(entry.request)[0] == "OLDKEY")
     running.expect("xpired", stack=stack.name)
     drift()
     issue("NEWKEY")

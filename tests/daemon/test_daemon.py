@@ -8,7 +8,7 @@ import pytest
 import trueup as api
 from tests.cli.stacks import file
 from tests.stacks.conftest import command, gate, is_running, until
-from tests.support.cli import PATIENCE, run
+from tests.support.cli import PATIENCE
 from trueup.app import daemon as daemon_module
 from trueup.app.journal import Journal
 
@@ -124,7 +124,8 @@ def test_a_commit_wakes_it_without_a_poll(site, around, monkeypatch):
     assert os.listdir(around.store.folder / "daemons") == []
 
 
-def test_a_process_that_it_started_outlives_it(slow, site, daemon):
+@pytest.mark.sweep_only
+def test_a_process_that_it_started_outlives_it(site, daemon):
     web = {"type": "Trueup::Process", "properties": {"command": "exec sleep 600"}}
     site.write({"a": command(then=gate("a")), "web": web | {"depends_on": "a"}})
     site.kill_at("a")
@@ -136,15 +137,13 @@ def test_a_process_that_it_started_outlives_it(slow, site, daemon):
     assert is_running(api.status("app").resources[1].attributes["pid"])
 
 
-def test_it_leaves_when_its_store_is_restored(slow, site, daemon, trueup, tmp_path):
-    site.write({"conf": file("conf")}).applied()
-    trueup("state", "backup", tmp_path / "backup")
-    running = daemon(period="1h")
-    running.expect("watching")
-    # It is refused for as long as the daemon has work in hand.
-    until(lambda: run("state", "restore", tmp_path / "backup", "--yes").code == 0)
+@pytest.mark.sweep_only
+def test_it_leaves_when_its_store_is_taken_away(daemon, tmp_path):
+    running = daemon()
+    (tmp_path / "state").rename(tmp_path / "elsewhere")
     assert running.process.wait(PATIENCE) == 1
-    assert running.log.read_text().endswith("was restored from a backup\n")
+    assert running.log.read_text().endswith("was moved, deleted or replaced\n")
+    assert not (tmp_path / "state").exists()
 
 
 @pytest.mark.parametrize(

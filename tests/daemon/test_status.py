@@ -35,6 +35,7 @@ def fleet(tmp_path, around):
         uid = f"{resource.name}-{number}"
         fields = {"uid": uid, "marker": uid, "id": uid, "born": number, "phase": Phase.READY}
         fields |= {"name": resource.name, "type": resource.type, "member": resource.member}
+        fields["was_ready"] = changes.get("phase") not in (Phase.CREATING, Phase.CONFIGURING)
         return Record(spec={}, scope={}, timeout=60, since=time.time(), **fields | changes)
 
     def make(size, changes):

@@ -15,8 +15,9 @@ from trueup.app.journal import Journal
 from trueup.app.keepers import DRAIN, Chore, Keeper, Loop, LoopKeeper
 from trueup.app.orphans import SweepPolicy, sweep_unattended
 from trueup.controllers.pruning import prune
+from trueup.engine.surroundings import Surroundings
 from trueup.engine.watch import Watch
-from trueup.engine.worker import Surroundings, Worker
+from trueup.engine.worker import Worker
 from trueup.model.durations import format_duration
 from trueup.model.errors import StoreError
 from trueup.model.runs import Stack
@@ -183,7 +184,7 @@ class Daemon:
         self._journal.events(name, events)
         known.told = events[-1].id if events else known.told
         if needs_loops and not known.keepers and not self._stopping.is_set():
-            self._journal.say("info", "watching" + (", but it is paused" * stack.paused), name)
+            self._journal.say("info", "watching" + _reservation(stack), name)
             loops = self._loops(name).items()
             known.keepers = [LoopKeeper(self._journal, what, name, make) for what, make in loops]
             for keeper in known.keepers:
@@ -232,9 +233,15 @@ class Daemon:
             self._journal.say(level, text)
 
 
+def _reservation(stack: Stack) -> str:
+    if stack.paused:
+        return ", but it is paused"
+    return ", but its run was cancelled" if stack.left_alone else ""
+
+
 def _needs_loops(transaction: Transaction, stack: Stack) -> bool:
-    """Not before its first apply, when nothing is wanted yet, nor once it is destroyed."""
+    """Not before its first apply, nor once it is destroyed and no latecomer is looked out for."""
     if stack.run is None:
         return False
     ended = stack.run.kind == "destroy" and stack.run.verdict is not None
-    return not ended or bool(transaction.phase_counts(stack.name))
+    return not ended or bool(transaction.records(stack.name))

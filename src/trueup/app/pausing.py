@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from trueup.app.addresses import check_stack_name, stored_stack
-from trueup.engine.worker import Surroundings
+from trueup.engine.surroundings import Surroundings
 from trueup.model.runs import Event
 
 

@@ -10,7 +10,8 @@ from typing import Any
 from trueup.app.addresses import known_resource, known_stack, stored_stack
 from trueup.app.group_status import GroupStatus, count_members
 from trueup.engine.leases import is_live
-from trueup.engine.worker import Surroundings
+from trueup.engine.orders import HELD
+from trueup.engine.surroundings import Surroundings
 from trueup.model.definition import Resource
 from trueup.model.errors import InputError
 from trueup.model.groups import Member
@@ -19,9 +20,6 @@ from trueup.model.phases import Phase
 from trueup.model.records import Failure, Record
 from trueup.model.runs import Event, Stack
 from trueup.store import Transaction, daemons
-
-# How the engine begins `waiting_for` when a brake keeps it from healing.
-HEALING_HELD = "healing to resume: "
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +105,7 @@ class StackStatus:
     @property
     def tended(self) -> bool:
         """A daemon looks after it."""
-        return bool(self.daemons) and not self.paused
+        return bool(self.daemons) and not self.paused and self.state != "cancelled"
 
     @property
     def attended(self) -> bool:
@@ -196,8 +194,8 @@ def _status(around: Surroundings, transaction: Transaction, name: str) -> StackS
     resources, phases = _resources(transaction, stack), transaction.phase_counts(name)
     held: dict[str, list[str]] = {}
     for each in resources:
-        if each.waiting_for and each.waiting_for.startswith(HEALING_HELD):
-            held.setdefault(each.waiting_for.removeprefix(HEALING_HELD), []).append(each.name)
+        if each.waiting_for and each.waiting_for.startswith(HELD):
+            held.setdefault(each.waiting_for.removeprefix(HELD), []).append(each.name)
     current = [each for each in resources if not each.retired]
     status = StackStatus(
         name=name,
@@ -258,7 +256,11 @@ def _of_record(record: Record, wanted: Resource | None) -> ResourceStatus:
     fault = record.failure or record.setback or record.error
     error = f"{fault.step} failed: {fault.cause}" if fault else record.broken
     secrets, drift, illness = record.secrets, record.drift, record.illness
-    steady = record.steady_since
+    steady, waiting_for = record.steady_since, record.waiting_for
+    if illness and record.proving:
+        # Its check has yet to pass, which is no illness.
+        waiting_for = waiting_for and f"{waiting_for} ({illness.cause})"
+        illness = None
     whole = record.phase is Phase.READY and not record.broken
     # A member that a group no longer wants may have to wait for its turn to be retired.
     retired = record.retired or (wanted is None and record.member is not None)
@@ -271,7 +273,7 @@ def _of_record(record: Record, wanted: Resource | None) -> ResourceStatus:
         type=record.type,
         phase=record.phase.value,
         id=mask(record.id, secrets),
-        waiting_for=mask(record.waiting_for, secrets),
+        waiting_for=mask(waiting_for, secrets),
         attributes=mask(record.attributes, secrets),
         retired=retired,
         step=record.intent.step if record.intent else None,

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from trueup.app.addresses import stored_stack
 from trueup.app.group_status import GroupStatus
-from trueup.app.status import HEALING_HELD, ResourceStatus, StackStatus, stack_status
-from trueup.engine.worker import Surroundings
+from trueup.app.status import ResourceStatus, StackStatus, stack_status
+from trueup.engine.orders import HELD
+from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError, did_you_mean
 from trueup.model.records import Failure
 
@@ -228,7 +229,7 @@ def _about(status: StackStatus, cause: Cause) -> Iterator[Advice]:
         yield Advice(f"Try {cause.name} again now", _command("retry", address))
     if any(each.retired for each in failed):
         yield Advice(f"Drop {cause.name} from the record, undeleted", _command("forget", address))
-    elif any((each.waiting_for or "").startswith(HEALING_HELD) for each in found):
+    elif any((each.waiting_for or "").startswith(HELD) for each in found):
         yield Advice(f"Make {cause.name} anew, despite the hold", _command("replace", address))
     elif ill or any(each.id for each in failed):
         yield Advice(f"Make {cause.name} anew", _command("replace", address))

@@ -13,7 +13,7 @@ from trueup.cli.progress import EventLines, LiveBoard
 from trueup.cli.signals import Interrupted
 from trueup.cli.text import Line, Styled, count, one_line, table
 from trueup.controllers.proposals import Proposal
-from trueup.engine.worker import Surroundings
+from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
 from trueup.model.plans import Plan
 from trueup.model.records import Failure

@@ -83,6 +83,8 @@ def care(status: StackStatus) -> Iterator[Line]:
         yield [Styled("Paused: daemons leave it alone until `trueup resume`.", "yellow")]
     elif status.state == "destroyed":
         return
+    elif status.daemons and not status.tended:
+        yield [Styled("Since the cancel, daemons leave it alone until its next run.", "yellow")]
     elif status.daemons:
         yield [Styled(f"Daemon: {listed(_daemons(status))}", "dim")]
     else:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from trueup.model.phases import Phase
 from trueup.model.runs import Stack
 from trueup.store import schema as t
-from trueup.store.transaction import GONE_KEPT, TOMBSTONE_KEPT, Transaction
+from trueup.store.transaction import GONE_KEPT, Transaction
 
 DAY = 86400.0
 MOST_EVENTS = 20_000
@@ -20,6 +20,7 @@ LEAST_EVENTS = 100
 MOST_RUNS = 100
 MOST_REVISIONS = 50
 LEASES_KEPT = DAY
+TOMBSTONE_KEPT = 90 * DAY
 
 Surplus = list[tuple[sa.Table, sa.ColumnElement[bool]]]
 

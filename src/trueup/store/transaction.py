@@ -22,7 +22,6 @@ from trueup.store.traces import leave_traces
 T = TypeVar("T")
 # A worker that has been away for less than this can still learn what went while it was.
 GONE_KEPT = 3600.0
-TOMBSTONE_KEPT = 90 * 86400.0
 
 # A worker runs these several times a second, so they are built once.
 _SEQ = sa.select(t.stacks.c.seq).where(t.stacks.c.name == sa.bindparam("stack"))
@@ -200,19 +199,6 @@ class Transaction:
             .where(t.claims.c.digest == _digest(key), t.incarnations.c.stack != stack)
         ).first()
         return f"{row.stack}/{row.name}" if row else None
-
-    def prune(self, stack: str, now: float) -> list[str]:
-        """Drop what has been gone for long, and return its uids."""
-        table = t.incarnations.c
-        kept = sa.case((table.tombstone, TOMBSTONE_KEPT), else_=GONE_KEPT)
-        old = sa.and_(
-            table.stack == stack, table.phase == Phase.GONE.value, table.since < now - kept
-        )
-        uids = list(self.connection.scalars(sa.select(table.uid).where(old)))
-        self.connection.execute(sa.delete(t.incarnations).where(old))
-        expired = sa.and_(t.leases.c.stack == stack, t.leases.c.expires < now - 86400)
-        self.connection.execute(sa.delete(t.leases).where(expired))
-        return uids
 
     def events(self, stack: str, after: int = 0, last: int | None = None) -> list[Event]:
         table = t.events.c
