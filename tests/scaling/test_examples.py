@@ -26,10 +26,10 @@ case $1 in
   wait) node=${2#node/}
         if first "$node.asked"; then echo "nodes \\"$node\\" not found" >&2; exit 1; fi
         if first "$node.joined"; then echo "ready $node" >> journal; fi ;;
-  get) if [ -e "$3.joined" ] && [ ! -e "$3.left" ]; then echo "node/$3"; fi ;;
+  get) if [ -e "$3.joined" ]; then echo "node/$3"; fi ;;
   drain) if first "${2#node/}.refused"; then echo "disruption budget" >&2; exit 1; fi
          echo "drained ${2#node/}" >> journal ;;
-  delete) touch "${2#node/}.left" ;;
+  delete) rm "${2#node/}".* ;;
   *) exit 64 ;;
 esac
 """
@@ -76,7 +76,7 @@ def test_kubernetes_nodes_are_drained_only_once_their_successors_are_ready(
 
     trueup("scale", "kubernetes-nodes/Nodes", 1, "--remove", "Nodes.0", "--yes")
     assert list(machines()) == [new[1]]
-    assert (work / f"{new[0]}.left").exists()
+    assert [path.stem for path in work.glob("*.joined")] == [new[1]]
     trueup("destroy", "kubernetes-nodes", "--yes")
     assert machines() == {}
 
@@ -112,9 +112,8 @@ def servers(work):
     return [i["environ"]["VERSION"] for i in here if i["cmdline"][1:] == ["server.py", "serve"]]
 
 
-def test_rolling_web_fails_no_request(work, request):
-    if not request.config.getoption("--sweep"):
-        pytest.skip("slow; run with --sweep")
+@pytest.mark.sweep_only
+def test_rolling_web_fails_no_request(work):
     shutil.copytree(EXAMPLES / "rolling-web", work, dirs_exist_ok=True)
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]

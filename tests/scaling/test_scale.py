@@ -71,6 +71,13 @@ def test_a_member_that_never_became_ready_goes_first(fleet):
     assert Path("list").read_text() == "g.0 g.2"
 
 
+def test_an_unhealthy_member_goes_first_with_no_daemon_to_notice_it(fleet):
+    fleet.applied(3, keys={"health": {"run": "test ! -e ill.$TRUEUP_INDEX"}})
+    Path("ill.1").touch()
+    fleet.scale(2)
+    assert fleet.indexes() == [0, 2]
+
+
 def test_a_member_with_a_lost_part_goes_first(fleet):
     fleet.applied(3, member=fleet.nested("a", "b"))
     Path("world/1.b").unlink()

@@ -251,10 +251,11 @@ def test_attributes_are_of_the_members_that_serve(files, out, expected):
     assert read(definition, serving=[0, 5]) == expected
 
 
-@pytest.mark.parametrize("make", [group, rolling])
 @pytest.mark.parametrize("key", ["ip", "resource.1.resource.vm.address"])
-def test_an_entry_refers_only_to_its_head(files, make, key):
-    definition = files.definition(make(member="{type: node.yaml}", out=f"{{get_attr: [g, {key}]}}"))
+def test_an_entry_refers_only_to_its_head(files, key):
+    definition = files.definition(
+        group(member="{type: node.yaml}", out=f"{{get_attr: [g, {key}]}}")
+    )
     entries = definition.resources["g"].properties["members"]
     assert [references(entry) for entry in entries] == [{"g.0"}, {"g.1"}]
     assert definition.resources["reader"].depends_on == ("g",)
@@ -388,37 +389,10 @@ def test_update_policy(files):
     assert "g" not in files.definition(rolling("{}")).resources
 
 
-@pytest.mark.parametrize(
-    "out",
-    [
-        "[g]",
-        "[g, refs, 1]",
-        "[g, removed_rsrc_list]",
-        "[g, details, ips, 0]",
-        "[g, attributes, address]",
-        "[g, resource.2]",
-        "[g, resource.2.address]",
-    ],
-)
-@pytest.mark.parametrize(
-    "member", [THING, f"{{type: OS::Heat::ResourceGroup, properties: {{resource_def: {THING}}}}}"]
-)
-def test_update_policy_changes_no_attribute(files, out, member):
-    options = {
-        "properties": "count: 2, removal_policies: [resource_list: [1]]",
-        "member": member,
-        "out": f"{{get_attr: {out}}}",
-    }
-
-    class Headed(Running):
-        def reference(self, resource):
-            head = self.resources[resource].type == "Trueup::Member"
-            return self.attributes(resource, None)["OS::stack_id"] if head else f"id-{resource}"
-
-    definition = files.definition(rolling(**options))
-    value = evaluate(definition.resources["reader"].properties["value"], Headed(definition))
-    assert value == read(files.definition(rolling("{}", **options)))
-    assert definition.resources["reader"].depends_on == ("g",)
+def test_readers_of_a_rolling_resource_group_wait_for_all_its_members(files):
+    definition = files.definition(rolling(out="{get_attr: [g, refs]}"))
+    assert definition.resources["reader"].depends_on == ("g.0", "g.1")
+    assert read(definition, serving=[0]) == ["id-g.0", "id-g.1"]
 
 
 @pytest.mark.parametrize(

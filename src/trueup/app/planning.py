@@ -16,7 +16,7 @@ from trueup.controllers.proposals import Proposal, Snapshot, dependencies, propo
 from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.ec2.facts import Facts as AwsFacts
 from trueup.drivers.openstack.facts import Facts as OpenStackFacts
-from trueup.engine.worker import Surroundings
+from trueup.engine.surroundings import Surroundings
 from trueup.model.definition import Definition, Resource
 from trueup.model.driver import Catalog, Scope
 from trueup.model.errors import InputError, Mistake, did_you_mean

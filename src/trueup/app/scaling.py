@@ -9,7 +9,7 @@ from trueup.app.addresses import known_stack
 from trueup.app.planning import propose_around
 from trueup.controllers import rosters
 from trueup.controllers.proposals import Proposal, propose
-from trueup.engine.worker import Surroundings
+from trueup.engine.surroundings import Surroundings
 from trueup.model.definition import Definition
 from trueup.model.errors import InputError, did_you_mean
 from trueup.model.groups import GROUP_TYPE, Member

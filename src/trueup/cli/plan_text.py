@@ -10,7 +10,6 @@ from dataclasses import replace
 
 from trueup.cli import diff, status_text
 from trueup.cli.text import Line, Styled, count, cut, listed, one_line
-from trueup.model.groups import SUMMARY_TYPES
 from trueup.model.plans import Action, Plan
 
 _MARKS = {
@@ -51,7 +50,8 @@ def whole(plan: Plan, *, verbose: bool = False, with_outputs: bool = False) -> l
             continue
         lines.append(_heading(alike))
         if not (routine and brief) and (body := list(_body(action, verbose))):
-            if any(each.properties != action.properties for each in alike):
+            others = (each for each in alike if each.properties != action.properties)
+            if any(list(_body(each, verbose)) != body for each in others):
                 note = f"    (values of {action.resource}; --verbose shows each member's)"
                 body.append([Styled(note, "dim")])
             lines += [*body, []]
@@ -126,11 +126,6 @@ def _heading(alike: Sequence[Action]) -> Line:
 
 
 def _body(action: Action, verbose: bool) -> Iterator[Line]:
-    if action.type in SUMMARY_TYPES:
-        # It has no object, and the rest only repeats what is planned for its members.
-        for size in (each for each in action.properties if each.name == "size"):
-            yield ["    ", *diff.rows(size.name, size.old, size.new)]
-        return
     for change in action.properties:
         rows = list(diff.rows(change.name, change.old, change.new))
         shown = rows if verbose else rows[:_MOST_LINES]

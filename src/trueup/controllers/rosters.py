@@ -11,8 +11,8 @@ from typing import NamedTuple
 from trueup.controllers.proposals import Snapshot
 from trueup.engine.decide import damage
 from trueup.engine.orders import Failed, Seen
+from trueup.engine.surroundings import Surroundings
 from trueup.engine.survey import survey
-from trueup.engine.worker import Surroundings
 from trueup.model.definition import Definition, Resource
 from trueup.model.groups import MEMBER_TYPE, Member
 from trueup.model.phases import Phase
@@ -122,7 +122,7 @@ def _faults(
         owner = wanted[record.name].member if record.name in wanted else None
         if owner and owner.group == group and record.live and not record.stray:
             records[owner].append(record)
-    # With no daemon running, only a look can tell which have died.
+    # With no daemon running, only a look can tell which have died or fallen ill.
     looks = survey(around, snapshot.stack.name, itertools.chain(*records.values()))
     faults = {}
     for member in (Member(group, index) for index in indexes):
@@ -140,11 +140,11 @@ def _faults(
 
 
 def _is_up(record: Record) -> bool:
-    return record.was_ready and not (record.dying or record.cordoned)
+    return record.usable and not record.cordoned
 
 
 def _is_sick(around: Surroundings, record: Record, looks: Mapping[str, Seen | Failed]) -> bool:
     seen = looks.get(record.uid)
-    if isinstance(seen, Seen) and damage(record, around.rules(record.type), seen):
+    if isinstance(seen, Seen) and (seen.ailment or damage(record, around.rules(record.type), seen)):
         return True
     return bool(record.illness or record.broken or record.failure)

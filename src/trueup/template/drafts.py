@@ -159,6 +159,8 @@ class Drafts:
                 found = contents[name] = resources_in(draft.members) or resources_in(wanted)
                 if draft.policy is not None:
                     found = flat[name] = found | resources_in(wanted)
+                # A ResourceGroup's readers, as in Heat, see its members only once all have changed.
+                if draft.pattern_entry is not None:
                     contents[name] = {name}
             total += len(found)
             if total > limits.MAX_DEPENDENCIES:

@@ -30,9 +30,9 @@ from trueup.template.policies import UpdatePolicy
 from trueup.template.properties import as_properties, check_properties, fold_properties, translate
 from trueup.template.referents import NONE_TYPE, Group, Nested, Plain, Unexpanded
 from trueup.template.server_ports import SERVER_TYPE, Part, split_server
-from trueup.template.serving import Seat, Serving
+from trueup.template.serving import Serving, entry_of
 from trueup.template.templates import Template
-from trueup.template.terms import ID_OUTPUT, INDEX, Term
+from trueup.template.terms import ID_OUTPUT, INDEX, Term, open_index
 from trueup.template.values import BadValue
 
 
@@ -188,13 +188,12 @@ class Expander:
             first = with_index(terms, INDEX, "0")
             first, node = translate(self._folder, member.node, first, driver, member.owner)
             check_properties(self._folder, node, first, driver, member.owner)
-        seat = self._seat(member.position.name, referent)
-        draft.type, draft.policy, draft.pattern_entry = GROUP_TYPE, group.policy, seat.entry(INDEX)
+        head = member.position.name
+        entry = entry_of(head, open_index(head), open_index(INDEX))
+        draft.type, draft.policy, draft.pattern_entry = GROUP_TYPE, group.policy, entry
         identity = self._compilation.outside.stack_id(group.position.path)
-        return Serving(group.position.name, identity, {INDEX: seat})
-
-    def _seat(self, head: str, referent: Referent) -> Seat:
-        return Seat(head, referent, self._compilation.drafts.outputs_of(head))
+        outputs = self._compilation.drafts.outputs_of(head)
+        return Serving(group.position.name, identity, referent, entry["attributes"], outputs)
 
     def _single(self, use: Use) -> None:
         keys, driver, terms = use.position.keys, use.kind.driver, use.properties
@@ -295,12 +294,9 @@ class Expander:
                 Use(kind, position, terms, members.metadata, node, line, owner)
             )
         if rolling is not None:
-            seats = {name: self._seat(f"{group}.{name}", each) for name, each in made.items()}
             draft.type, draft.policy = GROUP_TYPE, rolling.policy(tuple(map(int, made)))
-            draft.entries = [seat.entry(name) for name, seat in seats.items()]
+            draft.entries = [entry_of(f"{group}.{n}", f"{group}.{n}", n) for n in made]
         if members.names is None:
             return Unexpanded()
         identity = self._compilation.outside.stack_id(use.position.path)
-        if rolling is not None:
-            return Serving(group, identity, seats, members.removed)
         return Group(group, identity, made, members.removed)

@@ -1,84 +1,49 @@
-"""What `get_attr` gives for a group whose members roll: values of those that serve.
-
-They are read through the group's own resource. A reader that waited for the members themselves
-would keep the old ones in use until all had been replaced, which the bounds do not allow.
-"""
+"""What `get_attr` gives for a Trueup::Group: values of the members that serve."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from trueup.template.expressions import ATTRIBUTE, REFERENCE
 from trueup.template.folding import Folder, Referent
-from trueup.template.referents import INSIDE, NONE_TYPE, Group, Nested, Plain, attribute_name, lacks
-from trueup.template.terms import INDEX, UNKNOWN, Call, Term, deferred, open_index
+from trueup.template.referents import INSIDE, NONE_TYPE, Nested, Plain, attribute_name, lacks
+from trueup.template.terms import UNKNOWN, Call, Term, deferred
 from trueup.template.values import BadValue
 
-_FOLLOW = "heat:get_attr"
+# From each name in files to the attribute of the group's own resource.
+_OWN = {name: name for name in ("size", "ready", "refs", "refs_map", "names", "indexes")}
+_OWN["ids"] = "refs"
 
 
-@dataclass(frozen=True, slots=True)
-class Seat:
-    """One member, or a pattern's. Its two maps grow as its attributes are read."""
-
-    head: str
-    referent: Referent
-    # Of a head that stands for other resources.
-    outputs: dict[str, Term] | None
-    carried: dict[str, Term] = field(default_factory=dict)
-
-    def entry(self, index: str) -> dict[str, Any]:
-        """For its group's `members`. It refers to nothing but the head."""
-        place: dict[str, Term] = {"index": index, "name": self.head}
-        if index == INDEX:
-            place = {key: open_index(text) for key, text in place.items()}
-        return {**place, "ref": Call(REFERENCE, [self.head]), "attributes": self.carried}
-
-    def carry(self, folder: Folder, key: str, path: Sequence[Term], line: int) -> bool:
-        """Put an attribute in its entry, under `key`. False if it is unknown or mistaken."""
-        if (term := self.referent.attribute(folder, path, line)) is UNKNOWN:
-            return False
-        if self.outputs is not None:
-            self.outputs[key] = term
-            term = deferred(ATTRIBUTE, [self.head, key])
-        self.carried[key] = term
-        return True
-
-    def offers(self, key: str) -> Sequence[str] | None:
-        """The attributes that it has, if it is sure to lack this one."""
-        member = self.referent
-        if isinstance(member, Nested) and not key.startswith(INSIDE):
-            return None if key in member.outputs else [*member.outputs]
-        if isinstance(member, Plain) and member.driver and member.type != NONE_TYPE:
-            has = member.driver.open_attributes or key in member.driver.attributes
-            return None if has else [*member.driver.attributes]
-        return None
+def entry_of(head: str, name: Term, index: Term) -> dict[str, Any]:
+    """A member's entry in its group's `members`."""
+    return {"index": index, "name": name, "ref": Call(REFERENCE, [head]), "attributes": {}}
 
 
 @dataclass(frozen=True, slots=True)
 class Serving:
     name: str
     id: Term
-    # By index. A Trueup::Group has one, under `%index%`.
-    seats: Mapping[str, Seat]
-    # The indexes that a ResourceGroup skips; None for a Trueup::Group.
-    removed: Sequence[str] | None = None
+    # The pattern's member, and the attributes of its entry, which grow as they are read.
+    member: Referent
+    carried: dict[str, Term]
+    # Those of a nested template's head, which grow likewise: an entry may refer only to the head.
+    outputs: dict[str, Term] | None
 
     def reference(self) -> Term:
         # Not the record's id, which changes with the members.
         return self.id
 
     def attribute(self, folder: Folder, path: Sequence[Term], line: int) -> Term:
-        own = self._own()
         if not path:
-            return own
+            return {key: self._own(own) for key, own in _OWN.items()}
         key, rest = attribute_name(path[0]), path[1:]
         if key is None:
             return UNKNOWN
-        if key in own:
-            return folder.follow(own[key], rest, line, _FOLLOW)
+        if key in _OWN:
+            return self._own(_OWN[key], *rest)
         if key == "attributes":
             if not rest:
                 raise BadValue(
@@ -88,38 +53,36 @@ class Serving:
         if not key.startswith(INSIDE):
             return self._of_each(folder, path, line)
         index, _, inner = key.removeprefix(INSIDE).partition(".")
-        if self.removed is not None and index not in self.seats:
-            return lacks(folder, line, self.name, "member", index, self.seats)
         if not (index.isascii() and index.isdigit()):
             raise BadValue("{} is not a member's index", index)
         if not inner and not rest:
-            return self._read("refs_map", index)
+            return self._own("refs_map", index)
         values = self._by_index(folder, [inner, *rest] if inner else rest, line)
-        return deferred(_FOLLOW, [values, index])
+        return deferred("heat:get_attr", [values, index])
 
-    def _own(self) -> dict[str, Term]:
-        own = {key: self._read(key) for key in ("refs", "refs_map")}
-        if self.removed is not None:
-            return {**own, "removed_rsrc_list": [*self.removed]}
-        more = {key: self._read(key) for key in ("size", "ready", "names", "indexes")}
-        return {**own, **more, "ids": own["refs"]}
-
-    def _read(self, *path: Term) -> Term:
+    def _own(self, *path: Term) -> Term:
         return deferred(ATTRIBUTE, [self.name, *path])
 
     def _by_index(self, folder: Folder, path: Sequence[Term], line: int) -> Term:
-        return deferred("by_index", [self._read("indexes"), self._of_each(folder, path, line)])
+        return deferred("by_index", [self._own("indexes"), self._of_each(folder, path, line)])
 
     def _of_each(self, folder: Folder, path: Sequence[Term], line: int) -> Term:
-        # A member that is a group applies the path to each of its own members, not to their list.
-        deep = any(isinstance(seat.referent, Group) for seat in self.seats.values())
-        carried, rest = (path, []) if deep else (path[:1], path[1:])
-        if None in (names := [attribute_name(step) for step in carried]):
+        key = attribute_name(path[0])
+        if key is None or (term := self._of_head(folder, key, line)) is UNKNOWN:
             return UNKNOWN
-        key = ".".join(map(str, names))
-        for seat in self.seats.values():
-            if (has := seat.offers(key)) is not None:
-                return lacks(folder, line, self.name, "attribute", key, [*self._own(), *has])
-            if not seat.carry(folder, key, carried, line):
-                return UNKNOWN
-        return deferred("of_each", [self._read("attributes", key), *rest])
+        self.carried[key] = term
+        values = self._own("attributes", key)
+        return deferred("of_each", [values, *path[1:]])
+
+    def _of_head(self, folder: Folder, key: str, line: int) -> Term:
+        member = self.member
+        if isinstance(member, Nested) and self.outputs is not None:
+            if key in member.outputs or key.startswith(INSIDE):
+                self.outputs[key] = member.attribute(folder, [key], line)
+                return deferred(ATTRIBUTE, [member.name, key])
+            return lacks(folder, line, self.name, "attribute", key, [*_OWN, *member.outputs])
+        if isinstance(member, Plain) and member.driver and member.type != NONE_TYPE:
+            known = member.driver.attributes
+            if key not in known and not member.driver.open_attributes:
+                return lacks(folder, line, self.name, "attribute", key, [*_OWN, *known])
+        return member.attribute(folder, [key], line)
