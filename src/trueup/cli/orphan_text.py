@@ -28,14 +28,16 @@ class Report:
         self._others = [each for each in findings if not each.is_orphan]
         self._foreign = [each for each in findings if each.standing is Standing.FOREIGN]
 
-    def show(self) -> None:
+    def show(self, *, deleting: bool = False) -> None:
         call = self._call
         if not self._shown:
             self._shown = True
             if not call.json or call.can_ask:
-                (call.err if call.json else call.out).lines(self._lines())
+                (call.err if call.json else call.out).lines(self._lines(deleting))
             for text in self._warnings():
                 call.err.line(Styled("warning: ", "yellow"), one_line(text))
+            for type in self.survey.found.unsearched:
+                call.err.line(f"note: what {type} has made cannot be listed, and is not covered")
 
     def refuse(self, cause: str) -> Exit:
         self.show()
@@ -85,14 +87,13 @@ class Report:
                 f" record of {count(lost, 'marked object')}"
             )
 
-    def _lines(self) -> Iterator[Line]:
+    def _lines(self, deleting: bool) -> Iterator[Line]:
         if self._orphans:
             yield from self._table("Orphans:", self._orphans)
         if self._others:
             yield from self._table("Marked, but never deleted by a sweep:", self._others)
         ledger = self.survey.found.ledger
-        doubted = self._foreign or any(each.doubt for each in self._orphans)
-        if self.survey.imports and doubted:
+        if self.survey.imports and (self._foreign or not deleting):
             yield [Styled("To take them under management:", "bold")]
             if ledger.unreadable:
                 yield ["  # if no backup can be restored, with TRUEUP_STATE set to a new folder"]
@@ -140,6 +141,7 @@ class Report:
                 {"type": each.place.type, "scope": each.place.scope, "cause": each.cause}
                 for each in found.listing.unlisted
             ],
+            "unsearched": found.unsearched,
             "deleted": [_named(each) for each in removal.deleted],
             "failures": [_named(each) | {"cause": cause} for each, cause in removal.failed],
             "unfinished": [_named(each) for each in removal.unfinished],

@@ -102,7 +102,7 @@ def _delete(
             return report.refuse(f"this would delete {what}; pass --yes to go ahead")
         report.show()
         call.ask(f"Delete {what}?")
-    report.show()
+    report.show(deleting=bool(choice.chosen))
     if (left := choice.at - around.clock()) > 0:
         call.err.line(f"waiting {format_duration(left)} to see them a second time")
 

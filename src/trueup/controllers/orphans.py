@@ -31,6 +31,8 @@ class Search:
     listing: Listing
     ledger: Ledger
     findings: Sequence[Finding]
+    # Types that the store has used, whose scripts make things that nothing can list.
+    unsearched: Sequence[str] = ()
 
 
 def search(around: Surroundings, *, all_stores: bool = False) -> Search:
@@ -42,10 +44,12 @@ def search(around: Surroundings, *, all_stores: bool = False) -> Search:
     places, unlisted = orphan_calls.find_places(around.catalog, used, Path.cwd())
     found = _look(around, places, None if all_stores else around.store.id)
     listing = replace(found.listing, unlisted=[*unlisted, *found.listing.unlisted])
+    unsearched = orphan_calls.unsearchable(around.catalog, {type for type, _ in used})
+    found = replace(found, listing=listing, unsearched=unsearched)
     orphans = [each.object for each in found.findings if each.is_orphan]
     with around.store.read() as transaction:
         if not orphans and not rows.has_sightings(transaction):
-            return replace(found, listing=listing)
+            return found
     with around.store.write() as transaction:
         seen = rows.note_sightings(transaction, listing, orphans, around.clock())
     findings = [
@@ -54,7 +58,7 @@ def search(around: Surroundings, *, all_stores: bool = False) -> Search:
         else each
         for each in found.findings
     ]
-    return Search(listing, found.ledger, findings)
+    return replace(found, findings=findings)
 
 
 def trust(around: Surroundings, ledger: Ledger) -> None:
@@ -168,8 +172,10 @@ class Sweep:
                 continue
             if finding is None:
                 self._spare(key, "it has a record now")
-            elif not finding.is_orphan or (user := named_by(finding.object, found.ledger)):
-                self._spare(key, finding.reason if not finding.is_orphan else f"{user} needs it")
+            elif not finding.is_orphan:
+                self._spare(key, finding.reason)
+            elif user := named_by(finding.object, found.ledger):
+                self._spare(key, f"{user} needs it")
             elif finding.doubt and not self._overruled:
                 self._spare(key, finding.doubt)
         leaving = [each.object for each in self._open.values()]

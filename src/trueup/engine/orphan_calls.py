@@ -29,6 +29,15 @@ def can_list(driver: Driver[Any]) -> bool:
     return type(driver).list_owned is not Driver.list_owned
 
 
+def unsearchable(catalog: Catalog, types: Iterable[str]) -> list[str]:
+    found = []
+    for name in sorted(types):
+        with suppress(TrueupError):
+            if catalog.driver(name).detached and not can_list(catalog.driver(name)):
+                found.append(name)
+    return found
+
+
 def find_places(
     catalog: Catalog, used: Sequence[tuple[str, Scope]], folder: Path
 ) -> tuple[list[Place], list[Unlisted]]:

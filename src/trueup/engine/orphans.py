@@ -179,15 +179,16 @@ def _explained(marked: Marked, ledger: Ledger, twins: bool) -> Finding:
     if address := ledger.settled.get(owned.uid):
         return finding(Standing.CLONE, f"it has the marker of {address}, but another id")
     doubt = _doubt(marked, ledger)
-    if any(trace.fate is Fate.IN_DOUBT for trace in kin):
-        return finding(Standing.ORPHAN, "a create went unanswered, and took effect late", doubt)
-    if any(trace in own and trace.fate is not Fate.SWEPT for trace in kin):
+    fates = {trace.fate for trace in kin if trace in own}
+    if Fate.DELETED in fates:
         reason = "it was seen gone, and is back"
         return finding(Standing.ORPHAN, reason, doubt or "somebody may have brought it back")
-    if kin and not any(trace in own for trace in kin):
+    if not fates and any(trace.digest for trace in kin):
         return finding(Standing.CLONE, "it has the marker of a deleted object, but another id")
-    if twins and not kin:
+    if not fates and twins:
         return finding(Standing.CLONE, "another object has the same marker; either may be a copy")
+    if any(trace.fate is Fate.IN_DOUBT for trace in kin):
+        return finding(Standing.ORPHAN, "a create went unanswered, and took effect late", doubt)
     return finding(Standing.ORPHAN, "the store has no record of it", doubt)
 
 

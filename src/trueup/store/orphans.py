@@ -65,12 +65,7 @@ def note_sightings(
                 execute(sa.update(t.sightings).where(this).values(last=now, count=table.count + 1))
         elif missed and row.doomed < now:
             execute(sa.delete(t.sightings).where(this))
-    fresh = {"first": now, "last": now, "count": 1, "doomed": 0.0}
-    rows = [
-        {"object": key, "place": each.place.key, "digest": id_digest(each.owned.id), **fresh}
-        for key, each in seen.items()
-    ]
-    insert_new(transaction.connection, t.sightings, rows)
+    _add_sightings(transaction, orphans, now)
     counted = execute(sa.select(table.object, table.first, table.count))
     return {seen[key].key: (first, count) for key, first, count in counted if key in seen}
 
@@ -81,13 +76,15 @@ def has_sightings(transaction: Transaction) -> bool:
 
 def doom(transaction: Transaction, objects: Collection[Marked], now: float, until: float) -> None:
     """The intent to delete. It lapses by itself, so a kill leaves nothing to unlock."""
+    # Another sweep may have missed one, and dropped its row.
+    _add_sightings(transaction, objects, now)
     for each in objects:
         this = t.sightings.c.object == id_digest(each.key)
         transaction.connection.execute(sa.update(t.sightings).where(this).values(doomed=until))
     # Once the object has gone, only this tells a copy of it from another orphan.
     endings = [
         {
-            "uid": each.owned.uid,
+            "uid": id_digest(each.key),
             "marker": each.owned.uid,
             "digest": id_digest(each.owned.id),
             "address": each.owned.address or "",
@@ -118,6 +115,15 @@ def doomed_until(transaction: Transaction, id: str) -> float:
 def take_turns(transaction: Transaction) -> None:
     """Sweeps and imports share no stack to lock, so they queue on one row until they commit."""
     transaction.connection.execute(sa.select(t.meta).where(t.meta.c.key == "id").with_for_update())
+
+
+def _add_sightings(transaction: Transaction, objects: Collection[Marked], now: float) -> None:
+    fresh = {"first": now, "last": now, "count": 1, "doomed": 0.0}
+    rows = [
+        {"object": id_digest(e.key), "place": e.place.key, "digest": id_digest(e.owned.id), **fresh}
+        for e in objects
+    ]
+    insert_new(transaction.connection, t.sightings, rows)
 
 
 def _traces(

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,21 +31,23 @@ def marker(target: Target[Any]) -> dict[str, str]:
 def running(store: str | None) -> list[Running]:
     """This user's marked programs, each by its oldest process."""
     found: dict[str, Running] = {}
-    processes = [
-        each.info for each in psutil.process_iter(["pid", "uids", "create_time", "environ"])
-    ]
-    for process in sorted(processes, key=lambda each: (each["create_time"] or 0, each["pid"])):
-        variables = process["environ"] or {}
-        text = variables.get(_VARIABLE, "")
-        if text.count(":") < 2 or not process["uids"] or process["uids"].real != os.getuid():
-            continue
+    for began, pid, variables in sorted(_marked_processes(), key=lambda each: each[:2]):
+        text = variables[_VARIABLE]
         owner, uid, workdir = text.split(":", 2)
         if store in (None, owner) and text not in found:
             address = f"{variables.get('TRUEUP_STACK')}/{variables.get('TRUEUP_RESOURCE')}"
-            name = f"pid {process['pid']}"
-            owned = Owned(uid, uid, address, owner, name, process["create_time"])
-            found[text] = Running(owned, Path(workdir), process["pid"])
+            owned = Owned(uid, uid, address, store=owner, name=f"pid {pid}", created=began)
+            found[text] = Running(owned, Path(workdir), pid)
     return [each for each in found.values() if _belongs(each)]
+
+
+def _marked_processes() -> Iterator[tuple[float, int, dict[str, str]]]:
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            variables = process.environ()
+            if variables.get(_VARIABLE, "").count(":") >= 2 and process.uids().real == os.getuid():
+                yield process.create_time(), pid, variables
 
 
 def _belongs(program: Running) -> bool:
