@@ -83,6 +83,7 @@ def test_any_bytes_may_be_printed(attempt, script, state, tmp_path):
     (tmp_path / "data").write_bytes(data)
     outcome = finish(attempt().run, "x", script("cat data"))
     assert outcome.output == data.replace(b"\0", b"").decode(errors="replace")
+    assert outcome.raw == data.replace(b"\0", b"")
     assert (state / "log").read_bytes() == data.replace(b"\0", b"")
 
 

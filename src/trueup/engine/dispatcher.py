@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import queue
 import threading
@@ -117,17 +118,32 @@ class _Lane:
 
 
 class Dispatcher:
-    """One that is `patient` pauses a provider that refuses the credentials."""
+    """One that is `patient` pauses a provider that refuses the credentials.
+
+    A job that has run for `overtake` seconds stops counting against `parallel` and `room`, so that
+    hung ones delay no others.
+    """
 
     def __init__(
-        self, executor: Executor, clock: Callable[[], float], parallel: int, *, patient: bool
+        self,
+        executor: Executor,
+        clock: Callable[[], float],
+        parallel: int,
+        *,
+        patient: bool,
+        overtake: float | None = None,
     ) -> None:
+        self._overtake = math.inf if overtake is None else overtake
         self._patient = patient
         self._executor = executor
         self._clock = clock
         self._parallel = parallel
         self._lanes: dict[LaneKey, _Lane] = {}
         self._jobs: dict[Job, None] = {}
+        # The jobs that count against `parallel`, oldest first, and until when they do.
+        self._counted: dict[Job, float] = {}
+        # The open changes whose jobs no longer do.
+        self._overtaken: set[Call] = set()
         self._paces: dict[str, _Pace] = {}
         self._changing: Counter[str] = Counter()
         self._outcomes: list[tuple[Call, Outcome]] = []
@@ -138,7 +154,7 @@ class Dispatcher:
     @property
     def room(self) -> int:
         """How many more changes could start now."""
-        return self._parallel - self._changing.total()
+        return self._parallel - self._changing.total() + len(self._overtaken)
 
     def submit(self, call: Call) -> None:
         self.withdraw(call.key)
@@ -152,6 +168,7 @@ class Dispatcher:
         """It will not be started or asked after again. An answer on its way is still delivered."""
         if (call := self.open.pop(key, None)) is not None:
             self._changing[call.record.type] -= not call.verb.reads
+            self._overtaken.discard(call)
 
     def wind_down(self) -> None:
         """Keep only the changes whose answers are on their way. Detached work goes on by itself."""
@@ -168,9 +185,11 @@ class Dispatcher:
         self._wake = math.inf
         for job in list(self._jobs):
             self._tend(job, now)
+        self._overtake_slow(now)
         # Looks go first: they are what lets finished work free its dependents.
         for key in sorted(self._lanes, key=lambda key: key[0] is not Verb.LOOK):
             self._pump_lane(key, now)
+        self._wake = min(self._wake, next(iter(self._counted.values()), math.inf))
 
     def wait(self, timeout: float) -> list[tuple[Call, Outcome]]:
         """Outcomes so far, after waiting up to `timeout` for anything to happen."""
@@ -203,9 +222,16 @@ class Dispatcher:
         else:
             self._wake = min(self._wake, job.again or job.gives_up)
 
+    def _overtake_slow(self, now: float) -> None:
+        for job in list(itertools.takewhile(lambda job: self._counted[job] <= now, self._counted)):
+            self._uncount(job, now)
+            self._overtaken.update(c for c in job.calls if self._is_open(c) and not c.verb.reads)
+            # The caller may be holding changes back for want of room.
+            self._wake = now
+
     def _pump_lane(self, key: LaneKey, now: float) -> None:
         lane = self._lanes[key]
-        while lane.waiting and len(self._jobs) < self._parallel:
+        while lane.waiting and len(self._counted) < self._parallel:
             first = lane.waiting[0]
             if not self._is_open(first):
                 lane.waiting.popleft()
@@ -227,6 +253,7 @@ class Dispatcher:
             taken = (lane.waiting.popleft() for _ in range(min(size, len(lane.waiting))))
             job = Job(key, list(filter(self._is_open, taken)))
             self._jobs[job] = None
+            self._counted[job] = now + self._overtake
             lane.busy += 1
             self._start(job, now)
 
@@ -256,8 +283,12 @@ class Dispatcher:
 
     def _close(self, job: Job, now: float) -> None:
         del self._jobs[job]
-        lane = self._lanes[job.lane]
-        lane.busy, lane.last = lane.busy - 1, now
+        self._uncount(job, now)
+
+    def _uncount(self, job: Job, now: float) -> None:
+        if self._counted.pop(job, None) is not None:
+            lane = self._lanes[job.lane]
+            lane.busy, lane.last = lane.busy - 1, now
 
     def _deliver(self, call: Call, outcome: Outcome) -> None:
         if self._is_open(call):

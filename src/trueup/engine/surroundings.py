@@ -26,6 +26,8 @@ class Surroundings:
     has_died: Callable[[str], bool]
     parallel: int = 50
     settle: float | None = None
+    # Seconds after which a call stops counting against `parallel`.
+    overtake: float | None = None
 
     def rules(self, type_name: str) -> Rules:
         return Rules.of(self.catalog.driver(type_name), self.settle)
@@ -34,4 +36,6 @@ class Surroundings:
         return Site(self.store.id, stack, self.store.folder, self.hooks)
 
     def dispatcher(self, *, patient: bool = False) -> Dispatcher:
-        return Dispatcher(self.executor(), self.clock, self.parallel, patient=patient)
+        return Dispatcher(
+            self.executor(), self.clock, self.parallel, patient=patient, overtake=self.overtake
+        )

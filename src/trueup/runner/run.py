@@ -70,7 +70,7 @@ class Run:
             return None
         lines = last_lines(self._bytes("err.tail")) or last_lines(self._bytes("out.tail"))
         if session and status.startswith("exit "):
-            output = self._output(session, script.secrets) if script and script.capture else ""
+            output = self._output(session, script.secrets) if script and script.capture else b""
             if output is not None:
                 return Outcome(Ending.EXITED, int(status.removeprefix("exit ")), output, lines)
         if status == "stopped" or self._link("claim") == _BARRED:
@@ -162,9 +162,9 @@ class Run:
     def _seen(self) -> float:
         return max(map(float, self._bytes("seen").split(b"\n")[:-1]), default=-1.0)
 
-    def _output(self, session: Session, secrets: tuple[str, ...]) -> str | None:
+    def _output(self, session: Session, secrets: tuple[str, ...]) -> bytes | None:
         output = masking.unmask(self._bytes("output"), session.token, secrets)
-        return None if output is None else output[:OUTPUT_LIMIT].decode(errors="replace")
+        return None if output is None else output[:OUTPUT_LIMIT]
 
     def _line(self, name: str) -> str:
         """A file's one line, or nothing if it is not all there."""

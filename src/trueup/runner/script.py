@@ -56,10 +56,14 @@ class Outcome:
     # Set if, and only if, it exited.
     code: int | None = None
     # Exact, secrets included.
-    output: str = field(default="", repr=False)
+    raw: bytes = field(default=b"", repr=False)
     # Masked, and on one line.
     last_lines: str = ""
     timeout: float = 0.0
+
+    @property
+    def output(self) -> str:
+        return self.raw.decode(errors="replace")
 
     @property
     def cause(self) -> str:
