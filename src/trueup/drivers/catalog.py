@@ -11,12 +11,14 @@ from trueup.drivers import ec2, heat, local, openstack
 from trueup.model.driver import Driver, Shared
 from trueup.model.errors import InputError, did_you_mean
 from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE
+from trueup.model.pools import POOL_TYPE
 
 ENTRY_POINT_GROUP = "trueup.drivers"
 BUILT_IN: Mapping[str, str] = {
     **local.TYPES,
     GROUP_TYPE: "trueup.drivers.groups:GroupDriver",
     MEMBER_TYPE: "trueup.drivers.groups:MemberDriver",
+    POOL_TYPE: "trueup.drivers.pools:PoolDriver",
     **ec2.TYPES,
     **openstack.TYPES,
     **heat.TYPES,
