@@ -2,7 +2,9 @@
 
 import os
 import signal
+import sys
 
+import psutil
 import pytest
 
 import trueup as api
@@ -70,6 +72,7 @@ def test_it_mends_drift_but_not_while_paused(site, daemon, trueup):
     assert "No daemon" in trueup("status", "app").out
 
 
+@pytest.mark.sweep_only
 def test_two_daemons_and_foreground_commands_do_each_thing_once(site, daemon):
     daemons = [daemon(), daemon()]
     names = [f"r{n}" for n in range(6)]
@@ -144,6 +147,24 @@ def test_it_leaves_when_its_store_is_taken_away(daemon, tmp_path):
     assert running.process.wait(PATIENCE) == 1
     assert running.log.read_text().endswith("was moved, deleted or replaced\n")
     assert not (tmp_path / "state").exists()
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux", reason="only there can a thread be signalled by its id"
+)
+def test_it_stops_whichever_thread_takes_the_signal(daemon):
+    running = daemon()
+    pid = running.process.pid
+    # Its main thread has gone to sleep once all the others have started.
+    until(
+        lambda: (
+            psutil.Process(pid).num_threads() >= 5 and psutil.Process(pid).status() == "sleeping"
+        )
+    )
+    os.kill(
+        next(each.id for each in psutil.Process(pid).threads() if each.id != pid), signal.SIGTERM
+    )
+    assert running.process.wait(PATIENCE) == 0
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,7 @@ def test_the_files_of_a_deleted_object_go_after_a_day_and_a_live_ones_stay(site,
     assert site.actions() == {}
 
 
+@pytest.mark.sweep_only
 def test_old_revisions_go_but_never_the_one_to_roll_back_to(site, around, trueup, monkeypatch):
     monkeypatch.setattr(pruning, "MOST_REVISIONS", 1)
     monkeypatch.setattr(pruning, "MOST_RUNS", 1)

@@ -6,7 +6,9 @@ import time
 import pytest
 
 from tests.cli.stacks import file
+from tests.stacks.conftest import command
 from trueup.app.planning import FileRequest, plan_file
+from trueup.cli import progress
 from trueup.controllers.stack import end_run, submit
 from trueup.model.care import Care, Illness
 from trueup.model.errors import ErrorClass
@@ -108,13 +110,13 @@ def test_a_thousand_members_stay_readable_and_a_hold_stands_out(fleet, trueup):
     assert len(text.splitlines()) < 25
     assert "HEALING IS HELD: 600 of 1000 checks fail together" in text.split("RESOURCE")[0]
     assert "250/1,000 ready; 50 failed, 600 unhealthy, 100 backing off" in text
-    assert "(600 alike)" in rows(text)["web.{0-599}"]
-    assert "(250 alike)" in rows(text)["web.{600-699,800-899,950-999}"]
+    assert "(600 alike)" in rows(text)["web.{0..599}"]
+    assert "(250 alike)" in rows(text)["web.{600..699,800..899,950..999}"]
     assert "and 41 others; --all lists them" in text
     assert len(rows(trueup("status", "app", "--all").out)) == 1001
     assert "HEALING HELD" in trueup("status").out
     why = trueup("why", "app/web").out
-    assert "HEALING IS HELD" in why and "599 others: web.{1-599}" in why
+    assert "HEALING IS HELD" in why and "599 others: web.{1..599}" in why
     assert len(why.splitlines()) < 100
     assert len(trueup("why", "app", "--json").json["causes"]) == 750
 
@@ -125,3 +127,21 @@ def test_what_a_check_prints_is_masked(fleet, trueup):
     for arguments in ("status app", "status app --json", "why app", "why app --json"):
         text = trueup(*arguments.split()).out
         assert "bad (hidden)" in text and "s3cret" not in text
+
+
+@pytest.mark.sweep_only
+def test_a_rollout_tells_its_count_and_members_that_fail_alike_share_a_line(
+    site, trueup, monkeypatch
+):
+    def write(**more):
+        properties = {"size": 4, "max_surge": 1, "member": command(**more)}
+        return site.write({"web": {"type": "Trueup::Group", "properties": properties}}).file
+
+    monkeypatch.setattr(progress, "_COUNT_EVERY", 0.0)
+    monkeypatch.setattr(progress, "_LISTING_SHARE", 1e9)
+    failed = trueup("apply", write(then="exit 1"), code=1).err
+    (also,) = (line for line in failed.splitlines() if line.startswith("also:"))
+    assert also.startswith("also: create failed on web.{")
+    trueup("apply", write(), "--yes")
+    rolled = trueup("apply", write(env={"V": "2"}), "--yes").err
+    assert "web: 4/4 ready; 1 starting, 3 queued" in rolled

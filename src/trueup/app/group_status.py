@@ -11,7 +11,16 @@ if TYPE_CHECKING:
     from trueup.app.status import ResourceStatus
 
 # A member of several resources is counted under the first of these that fits any of them.
-_STATES = ("failed", "unhealthy", "healing", "backing off", "updating", "starting", "pending")
+_STATES = (
+    "failed",
+    "unhealthy",
+    "healing",
+    "backing off",
+    "updating",
+    "starting",
+    "pending",
+    "queued",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +35,15 @@ class GroupStatus:
 
 
 def count_members(resources: Iterable[ResourceStatus]) -> tuple[GroupStatus, ...]:
-    """Resources that are in order may be left out, but for the groups' own."""
+    """Resources that are in order may be left out."""
     sizes: dict[str, int] = {}
     members: dict[str, dict[int, list[ResourceStatus]]] = {}
     for each in resources:
         if each.size is not None:
             sizes[each.name] = each.size
         if each.group is not None and each.index is not None:
+            if each.group_size is not None:
+                sizes.setdefault(each.group, each.group_size)
             members.setdefault(each.group, {}).setdefault(each.index, []).append(each)
     return tuple(_count(name, size, members.get(name, {})) for name, size in sizes.items())
 
@@ -61,7 +72,7 @@ def _serves(each: ResourceStatus) -> bool:
 
 def _state(each: ResourceStatus) -> str | None:
     if _serves(each):
-        return None
+        return "queued" if (each.waiting_for or "").startswith("its turn") else None
     if each.phase == "failed":
         return "failed"
     if each.healing:

@@ -64,6 +64,7 @@ class ResourceStatus:
     # For a member, or a part of one.
     group: str | None = None
     index: int | None = None
+    group_size: int | None = None
     # For a group: how many members are wanted.
     size: int | None = None
 
@@ -149,6 +150,8 @@ def describe(
             **_membership(wanted.member),
         )
         statuses.insert(0, pending)
+    if statuses and statuses[0].group and (group := current(statuses[0].group)):
+        return [replace(each, group_size=group.spec.get("size")) for each in statuses]
     return statuses
 
 
@@ -243,7 +246,7 @@ def _resources(transaction: Transaction, stack: Stack) -> tuple[ResourceStatus, 
         by_name.setdefault(record.name, []).append(record)
 
     def current(each: str) -> Record | None:
-        return next((r for r in by_name[each] if r.live and not r.retired), None)
+        return next((r for r in by_name.get(each, ()) if r.live and not r.retired), None)
 
     return tuple(
         status
@@ -278,7 +281,7 @@ def _of_record(record: Record, wanted: Resource | None) -> ResourceStatus:
         retired=retired,
         step=record.intent.step if record.intent else None,
         since=record.since,
-        deadline=None if record.failure else record.budget.deadline,
+        deadline=None if record.phase is Phase.FAILED else record.budget.deadline,
         next_attempt=record.due,
         error=mask(error, secrets),
         drift=finding(drift.cause, drift.at, whole) if drift else None,

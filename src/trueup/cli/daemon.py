@@ -1,7 +1,7 @@
 """The commands that run the daemon, and that suspend its work on a stack."""
 
 import queue
-from contextlib import closing
+from contextlib import closing, suppress
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _STDERR = 2
 _SHORTEST_PERIOD = 0.1
+_HEED_SIGNALS = 0.5
 
 
 class LogFormat(StrEnum):
@@ -87,13 +88,20 @@ def worker(
         daemon = Daemon(around, chosen, journal, endings.put)
         with relayed(journal):
             daemon.start()
-            error = endings.get()
+            error = _await(endings)
             journal.say("error" if error else "info", f"stopping: {error or 'asked to'}")
             daemon.stop()
             journal.say("info", "stopped")
     if error is not None:
         raise error
     call.answer({"ok": True, "verdict": f"{call.command} stopped"})
+
+
+def _await(endings: "queue.SimpleQueue[StoreError | None]") -> StoreError | None:
+    # Any thread may take a signal, and its handler then runs only when this one next wakes.
+    while True:
+        with suppress(queue.Empty):
+            return endings.get(timeout=_HEED_SIGNALS)
 
 
 def _duration(option: str, text: str, least: float = 0.0) -> float:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from trueup.app.status import ResourceStatus
 
 T = TypeVar("T")
-_MOST_RANGES = 4
+_MOST_SPANS = 4
 
 
 def fold(items: Iterable[T], likeness: Callable[[T], Hashable | None]) -> list[list[T]]:
@@ -29,14 +29,17 @@ def role(resource: ResourceStatus) -> tuple[str, str] | None:
 
 
 def names(alike: Sequence[ResourceStatus]) -> str:
-    """As `web.{0-6,9}.port`, for resources of one role."""
-    indexes = sorted({each.index or 0 for each in alike})
+    """As `web.{0..6,9}.port`, for resources of one role."""
+    indexes = {each.index or 0 for each in alike}
     if len(indexes) == 1 or (around := role(alike[0])) is None:
         return alike[0].name
-    runs = [
-        [index for _, index in run]
-        for _, run in itertools.groupby(enumerate(indexes), lambda pair: pair[1] - pair[0])
-    ]
-    ranges = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs[:_MOST_RANGES]]
-    more = ",..." if runs[_MOST_RANGES:] else ""
-    return f"{around[0]}.{{{','.join(ranges)}{more}}}{around[1]}"
+    found = spans(indexes)
+    more = ",..." if found[_MOST_SPANS:] else ""
+    return f"{around[0]}.{{{','.join(found[:_MOST_SPANS])}{more}}}{around[1]}"
+
+
+def spans(indexes: Iterable[int]) -> list[str]:
+    """As `0..6` and `9`."""
+    pairs = enumerate(sorted(indexes))
+    runs = ([n for _, n in run] for _, run in itertools.groupby(pairs, lambda p: p[1] - p[0]))
+    return [f"{first}..{rest[-1]}" if rest else str(first) for first, *rest in runs]

@@ -84,26 +84,26 @@ def activity(resource: ResourceStatus, *, attended: bool, timed: bool = True) ->
 
 
 def detail(resource: ResourceStatus, *, attended: bool = False, timed: bool = True) -> str:
-    parts = [
-        *_conditions(resource, timed),
-        activity(resource, attended=attended, timed=timed),
-        resource.error or "",
-    ]
+    parts = [*_conditions(resource, timed), activity(resource, attended=attended, timed=timed)]
+    if resource.error and not any(resource.error in part for part in parts):
+        parts.append(resource.error)
     if drift := resource.drift:
         when = f" {ago(drift.since)}" if timed else ""
-        told = drift.cause in (resource.error or "")
+        told = any(drift.cause in part for part in parts)
         words = "drift mended" if drift.mended else "drifted"
         parts.append(words + when + ("" if told else f": {drift.cause}"))
     return "; ".join(one_line(part) for part in parts if part)
 
 
 def _conditions(resource: ResourceStatus, timed: bool) -> Iterator[str]:
+    if resource.retired:
+        return
     if illness := resource.illness:
         when = f" for {_span(time.time() - illness.since)}" if timed else ""
         yield f"unhealthy{when}{', even after repair' * illness.mended}: {illness.cause}"
     if resource.healing:
         yield "being healed"
-    elif resource.cordoned and not resource.drain_until:
+    elif resource.cordoned:
         yield "out of service"
 
 
@@ -136,7 +136,9 @@ def rows(
 ) -> list[Line]:
     """Name, type, phase, id and detail. Members are indented under their group."""
     by_name = {each.name: each for each in groups}
-    folds = [[each] for each in resources] if whole else folded(resources)
+    # A group's old incarnations have no object, and go when their users have moved on.
+    told = [each for each in resources if not (each.retired and each.name in by_name)]
+    folds = [[each] for each in resources] if whole else folded(told)
     members: dict[str | None, list[list[ResourceStatus]]] = {}
     for alike in folds:
         members.setdefault(alike[0].group, []).append(alike)
