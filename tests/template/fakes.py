@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import pytest
 from pydantic import field_validator
 
+from trueup.drivers.pools import PoolDriver
 from trueup.model.definition import NotYetKnown
 from trueup.model.driver import Driver, Shared, Spec
 from trueup.model.errors import InputError, did_you_mean
@@ -57,6 +58,7 @@ class Catalog:
         **dict.fromkeys(("Test::Thing", "AWS::Test::Thing", "OS::Test::Thing"), Thing(Shared())),
         "Test::Open": OpenThing(Shared()),
         "Test::Strict": Strict(Shared()),
+        "Trueup::Pool": PoolDriver(Shared()),
     }
 
     def names(self):

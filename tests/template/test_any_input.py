@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.template import test_members
+from tests.template import test_members, test_pools
 from tests.template.fakes import Aws, Catalog, value_of
 from tests.template.test_cloudformation import cfn
 from tests.template.test_hot_functions import VALUES, hot
@@ -37,7 +37,8 @@ WORDS = """
     data Flag Flagged Sizes address AWS::NoValue AWS::Region ${Thing} $call type Type default
     Default hidden constraints length range modulo allowed_values min step AllowedValues
     MinValue json number properties Properties depends_on condition timeout deletion_policy size
-    env 10.0.0.0/8 md5 %index% Trueup::Group OS::Heat::ResourceGroup node.yaml g g.0 health run
+    env 10.0.0.0/8 md5 %index% Trueup::Group
+    Trueup::Pool OS::Heat::ResourceGroup node.yaml g g.0 health run
 """
 words = st.sampled_from([*WORDS.split(), *FUNCTIONS, ""])
 values = st.recursive(
@@ -57,6 +58,10 @@ GROUPS = [
         "{get_attr: [g, attributes, ip]}",
     ),
     test_members.group(member="{type: Test::Thing, properties: {size: '%index%'}}"),
+    test_pools.pool(
+        "{type: node.yaml, properties: {label: {get_attr: [first, details, '%index%']}}}",
+        "tags: [a], max: 2, release: {run: a},",
+    ),
     test_members.rolling(member="{type: node.yaml}", out="{get_attr: [g, resource.1.ip]}"),
 ]
 

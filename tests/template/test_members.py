@@ -349,7 +349,7 @@ def test_a_member_cannot_hold_a_group(files):
     files.write("m.yaml", f"resources:\n  inner: {inner}")
     (mistake,) = files.mistakes(group(member="{type: m.yaml}"))
     assert (mistake.file[-6:], mistake.line) == ("m.yaml", 2)
-    assert "cannot be inside a group's member" in mistake.message
+    assert "cannot be inside a group's or a pool's member" in mistake.message
 
 
 @pytest.mark.parametrize("name", ["g.1", "g.7"])

@@ -21,8 +21,9 @@ from trueup.model.definition import Definition, Resource
 from trueup.model.driver import Catalog, Scope
 from trueup.model.errors import InputError, Mistake, did_you_mean
 from trueup.model.groups import Member
+from trueup.model.pools import POOL_TYPE
 from trueup.model.runs import Ending, Revision, Stack
-from trueup.template import compile_stack
+from trueup.template import compile_stack, placed_pool
 
 # Fewer removals than this, from the end of a file, are an ordinary edit.
 _MASS_DELETE = 3
@@ -178,6 +179,8 @@ def _placed(definition: Definition, catalog: Catalog, folder: Path) -> Definitio
         return dict(catalog.driver(type_name).scope(folder))
 
     def placed(resource: Resource) -> Resource:
+        if resource.type == POOL_TYPE:
+            resource = placed_pool(resource, scope, scope("Trueup::Command"))
         care = resource.care
         if care.scripted:
             care = replace(care, place=scope("Trueup::Command"))

@@ -7,6 +7,7 @@ is then worked in (`folding`), and the rest is left as JSON for `evaluate` (`exp
 from trueup.template.expressions import EvaluationError, evaluate, is_hidden, references
 from trueup.template.limits import MAX_RESOURCES
 from trueup.template.patterns import resize
+from trueup.template.pools import placed_pool, pool_member, pool_member_data
 from trueup.template.source import read_source
 from trueup.template.stack import Compiled, compile_stack
 
@@ -17,6 +18,9 @@ __all__ = [
     "compile_stack",
     "evaluate",
     "is_hidden",
+    "placed_pool",
+    "pool_member",
+    "pool_member_data",
     "read_source",
     "references",
     "resize",

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from trueup.model.care import Care
 from trueup.model.definition import Definition, Expression, Pattern, Resource
 from trueup.model.groups import MEMBER_TYPE, Policy
+from trueup.model.pools import POOL_TYPE
 from trueup.template import graph, limits
 from trueup.template.echoes import Echoes
 from trueup.template.expressions import references
 from trueup.template.keys import Keys
 from trueup.template.network_order import implicit_needs
 from trueup.template.patterns import CannotResize, group_of, resize_all
+from trueup.template.pools import member_expression
 from trueup.template.report import Report
 from trueup.template.terms import Term, encode
 from trueup.template.values import quote
@@ -34,6 +36,10 @@ class Draft:
     policy: Policy | None = None
     entries: Sequence[Mapping[str, Term]] = ()
     pattern_entry: Mapping[str, Term] | None = None
+
+    @property
+    def has_pattern(self) -> bool:
+        return self.pattern_entry is not None or self.type == POOL_TYPE
 
 
 class Drafts:
@@ -88,6 +94,9 @@ class Drafts:
             if draft.policy is not None and draft.pattern_entry is not None:
                 entry = echoes.entry(name, draft.pattern_entry)
                 patterns[name] = Pattern(draft.policy.size, tuple(parts[name]), entry)
+            if draft.type == POOL_TYPE and parts[name]:
+                properties = {"member": member_expression(parts[name]), **properties}
+            if draft.has_pattern:
                 # Even while it is empty, it comes after all that a member would need.
                 wanted = {*depends_on, *(n for part in parts[name] for n in part.depends_on)}
                 depends_on = [other for other in wanted if group_of(other) is None]
@@ -157,10 +166,10 @@ class Drafts:
             else:
                 # An empty one still passes on what it waits for.
                 found = contents[name] = resources_in(draft.members) or resources_in(wanted)
-                if draft.policy is not None:
+                if draft.type:
                     found = flat[name] = found | resources_in(wanted)
                 # A ResourceGroup's readers, as in Heat, see its members only once all have changed.
-                if draft.pattern_entry is not None:
+                if draft.has_pattern:
                     contents[name] = {name}
             total += len(found)
             if total > limits.MAX_DEPENDENCIES:
@@ -179,7 +188,7 @@ def _resource(
     name: str, draft: Draft, properties: Mapping[str, Expression], depends_on: Collection[str]
 ) -> Resource:
     keys = draft.keys
-    if draft.members is not None:
+    if draft.members is not None and draft.type != POOL_TYPE:
         # It has no object to protect, keep or contain, and is made anew with what it stands for.
         keys = Keys(
             renamed_from=keys.renamed_from,

@@ -10,6 +10,7 @@ from typing import Any
 from trueup.model.care import Care
 from trueup.model.driver import Driver
 from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, Member, Policy
+from trueup.model.pools import POOL_TYPE
 from trueup.template import limits
 from trueup.template.arguments import bind_arguments
 from trueup.template.bindings import Bindings
@@ -32,8 +33,10 @@ from trueup.template.referents import NONE_TYPE, Group, Nested, Plain, Unexpande
 from trueup.template.server_ports import SERVER_TYPE, Part, split_server
 from trueup.template.serving import Serving, entry_of
 from trueup.template.templates import Template
-from trueup.template.terms import ID_OUTPUT, INDEX, Term, open_index
+from trueup.template.terms import ID_OUTPUT, INDEX, UNKNOWN, Term, open_index
 from trueup.template.values import BadValue
+
+WITH_MEMBERS = (RESOURCE_GROUP, GROUP_TYPE, POOL_TYPE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +49,7 @@ class Kind:
 
     @property
     def has_members(self) -> bool:
-        return self.template is not None or self.type in (RESOURCE_GROUP, GROUP_TYPE)
+        return self.template is not None or self.type in WITH_MEMBERS
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +65,7 @@ class Use:
     node: Node
     line: int
     owner: str
-    # Of a Trueup::Group. Its member is None if that is unknown or mistaken.
+    # Of a Trueup::Group or a pool. Its member is None if that is unknown or mistaken.
     policy: Policy | None = None
     member: Use | None = None
     update_policy: UpdatePolicy | None = None
@@ -154,9 +157,13 @@ class Expander:
         elif len(use.position.path) > limits.MAX_NESTING:
             problem = f"templates and groups are nested more than {limits.MAX_NESTING} levels deep"
             self._folder.stop(use.line, f"{use.owner}: {problem}")
-        elif keys.enclosed and (use.policy or use.update_policy):
-            what = f"a {GROUP_TYPE}" if use.policy else "a group with an update_policy"
-            where = "a group's member" if keys.member else "a nested template that has `health`"
+        elif keys.enclosed and (use.policy or use.update_policy or use.kind.type == POOL_TYPE):
+            what = "a group with an update_policy" if use.update_policy else f"a {use.kind.type}"
+            where = (
+                "a group's or a pool's member"
+                if keys.member
+                else "a nested template that has `health`"
+            )
             self._report.add(use.line, f"{use.owner}: {what} cannot be inside {where}")
         else:
             referent = self._contents(use, draft)
@@ -171,14 +178,16 @@ class Expander:
     def _contents(self, use: Use, draft: Draft) -> Referent:
         if use.kind.template is not None:
             return self._nested(use, use.kind.template)
+        if use.kind.type == POOL_TYPE:
+            return self._pool(use, draft)
         if use.member is not None:
-            return self._pattern(use, use.member, draft)
+            return self._serving(use, use.member, draft)
         if use.kind.type == RESOURCE_GROUP and use.properties is not None:
             members = read_members(self._folder, use.properties, use.node, use.owner)
             return self._group(use, members, draft)
         return Unexpanded()
 
-    def _pattern(self, group: Use, member: Use, draft: Draft) -> Referent:
+    def _pattern(self, member: Use) -> Referent:
         terms, driver = member.properties, member.kind.driver
         if terms is not None:
             terms = {key: term for key, term in terms.items() if term is not None}
@@ -188,7 +197,20 @@ class Expander:
             first = with_index(terms, INDEX, "0")
             first, node = translate(self._folder, member.node, first, driver, member.owner)
             check_properties(self._folder, node, first, driver, member.owner)
-        head = member.position.name
+        return referent
+
+    def _pool(self, pool: Use, draft: Draft) -> Referent:
+        if pool.member is not None:
+            self._pattern(pool.member)
+        if pool.properties is not None and pool.kind.driver is not None:
+            # Its member is put in once all the member's resources are known.
+            terms = {**pool.properties, "member": UNKNOWN}
+            check_properties(self._folder, pool.node, terms, pool.kind.driver, pool.owner)
+        draft.type, draft.properties = POOL_TYPE, pool.properties or {}
+        return Plain(pool.position.name, POOL_TYPE, pool.kind.driver)
+
+    def _serving(self, group: Use, member: Use, draft: Draft) -> Referent:
+        referent, head = self._pattern(member), member.position.name
         entry = entry_of(head, open_index(head), open_index(INDEX))
         draft.type, draft.policy, draft.pattern_entry = GROUP_TYPE, group.policy, entry
         identity = self._compilation.outside.stack_id(group.position.path)
@@ -282,8 +304,8 @@ class Expander:
             )
             position = outer.child(name, keys)
             kind = self.kind(members.type, position.path, position.files, line, owner)
-            if kind.type == GROUP_TYPE:
-                self._report.add(line, f"{owner} cannot be a {GROUP_TYPE}")
+            if kind.type in (GROUP_TYPE, POOL_TYPE):
+                self._report.add(line, f"{owner} cannot be a {kind.type}")
                 return Unexpanded()
             terms = None
             if shared is not None:

@@ -34,7 +34,7 @@ from trueup.template.terms import (
 from trueup.template.values import BadValue, dig, kind_of
 
 _BEFOREHAND = "cannot depend on a resource: it has to be known before anything is made"
-_ALIKE = "cannot depend on the index: the members of a Trueup::Group differ only in properties"
+_ALIKE = "cannot depend on the index: members differ only in properties"
 
 
 @dataclass(slots=True)
@@ -62,7 +62,7 @@ class Place(NamedTuple):
     encodes: bool = False
     # Under a condition that is unknown.
     doubtful: bool = False
-    # In the member of a Trueup::Group, where functions are given the index and not `%index%`.
+    # In the member of a Trueup::Group or a pool: functions are given the index, and not `%index%`.
     indexed: bool = False
 
 

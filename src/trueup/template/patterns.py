@@ -104,17 +104,17 @@ def _filled(
 ) -> tuple[dict[str, Resource], Resource]:
     """The members' resources, and the group's own."""
     assert group.policy is not None
-    stamps = [(each, _stamp(dict(each.properties))) for each in pattern.resources]
+    make = member_maker(pattern.resources)
     members: dict[str, Resource] = {}
     for index in roster:
         if (member := Member(group.name, index)) in present:
             members |= present[member]
             continue
-        for part, stamp in stamps:
-            try:
-                made = _resource(part, member, stamp(str(index)))
-            except EvaluationError as error:
-                raise CannotResize(group.name, f"member {index}: {error}") from None
+        try:
+            parts = make(member)
+        except EvaluationError as error:
+            raise CannotResize(group.name, f"member {index}: {error}") from None
+        for made in parts:
             if made.name in others:
                 problem = f"the full name {quote(made.name)} is also that of another resource"
                 raise CannotResize(group.name, problem)
@@ -128,6 +128,14 @@ def _filled(
         ),
         policy=replace(group.policy, roster=roster),
     )
+
+
+def member_maker(parts: Iterable[Resource]) -> Callable[[Member], list[Resource]]:
+    """What it returns gives a member's resources, or raises EvaluationError."""
+    stamps = [(each, _stamp(dict(each.properties))) for each in parts]
+    return lambda member: [
+        _resource(each, member, fill(str(member.index))) for each, fill in stamps
+    ]
 
 
 def _resource(part: Resource, member: Member, properties: Mapping[str, Expression]) -> Resource:
@@ -147,7 +155,7 @@ def _resource(part: Resource, member: Member, properties: Mapping[str, Expressio
 
 def _stamp(expression: Expression, *, in_call: bool = False, fold: bool = True) -> _Stamp:
     """If `fold`, calls that lacked only the index are worked out, so that their mistakes show."""
-    if not any(map(_is_open, calls_of(expression))):
+    if not any(map(is_open, calls_of(expression))):
         return lambda index: expression
     if isinstance(expression, list):
         items = [_stamp(item, in_call=in_call, fold=fold) for item in expression]
@@ -168,5 +176,6 @@ def _stamp(expression: Expression, *, in_call: bool = False, fold: bool = True) 
     return lambda index: {CALL: name, ARGS: given(index)}
 
 
-def _is_open(call: Mapping[str, Expression]) -> bool:
+def is_open(call: Mapping[str, Expression]) -> bool:
+    """Whether the call itself differs from member to member, whatever its arguments."""
     return bool(call[CALL] == OPEN_INDEX or (call[CALL] in READS and INDEX in call[ARGS][0]))

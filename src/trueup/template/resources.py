@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 from trueup.model.care import Care
 from trueup.model.groups import GROUP_TYPE, Member
+from trueup.model.pools import POOL_TYPE, PoolSpec
 from trueup.template import conditions, graph, limits
 from trueup.template.care import Settings
 from trueup.template.compilation import Position
 from trueup.template.dialects import NEWTON, UNSUPPORTED, camel_case
-from trueup.template.expansion import Expander, Kind, Use
+from trueup.template.expansion import WITH_MEMBERS, Expander, Kind, Use
 from trueup.template.folding import Folder, Needs, Place
 from trueup.template.groups import RESOURCE_GROUP
 from trueup.template.keys import NAME_RULE, KeyReader, Keys, is_valid_name
@@ -32,6 +33,8 @@ _CFN_KEYS = {
 _CFN_REFUSED = ("UpdatePolicy", "CreationPolicy")
 _MEMBER_KEYS = tuple(key for key in _COMMON if key not in ("condition", "renamed_from"))
 _MEMBER_RETRIES = 2
+_MACHINE_KEYS = tuple(key for key in _MEMBER_KEYS if key not in ("contained_in", "protect"))
+_POOL_PROPERTIES = tuple(name for name in PoolSpec.model_fields if name != "place")
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +138,8 @@ class ResourceCompiler:
         owner, line = f"resource {quote(name)}", self._entries[name].line
         if declared.kind.type == GROUP_TYPE:
             return self._group(name, declared, keys, line, owner)
+        if declared.kind.type == POOL_TYPE:
+            return self._pool(name, declared, keys, line, owner)
         use = self._folded(self._outer, name, declared, keys, line, owner)
         if node := declared.fields.get("update_policy"):
             return replace(use, update_policy=read_update_policy(self._folder, node, owner))
@@ -165,22 +170,50 @@ class ResourceCompiler:
             )
         return Use(declared.kind, position, {}, None, node, line, owner, given.policy, member)
 
-    def _member(self, group: Position, node: Node, care: Care, owner: str) -> Use | None:
-        """The member of a Trueup::Group, which is written like a resource."""
+    def _pool(self, name: str, declared: _Declared, keys: Keys, line: int, owner: str) -> Use:
+        node = declared.fields.get("properties") or Node(None, line)
+        settings = Settings(self._folder, node, owner, _POOL_PROPERTIES, noun="property")
+        settings.require("member")
+        written = settings.fields.pop("member", None)
+        own = replace(declared, fields={"properties": Node(settings.fields, node.line)})
+        pool = self._folded(self._outer, name, own, replace(keys, care=Care()), line, owner)
+        if written is None:
+            return pool
+        # Machines come and go, so what guards, holds or names the pool is not for them.
+        outer = pool.position.keys
+        passed = Keys(outer.needs, outer.doubtful, timeout=outer.timeout, retries=outer.retries)
+        member = self._member(
+            replace(pool.position, keys=passed), written, keys.care, owner, _MACHINE_KEYS, 0
+        )
+        if member is None:
+            return pool
+        waiting = replace(outer, needs=member.position.keys.needs)
+        return replace(pool, position=replace(pool.position, keys=waiting), member=member)
+
+    def _member(
+        self,
+        group: Position,
+        node: Node,
+        care: Care,
+        owner: str,
+        allowed: tuple[str, ...] = _MEMBER_KEYS,
+        default_retries: int = _MEMBER_RETRIES,
+    ) -> Use | None:
+        """The member of a Trueup::Group or a pool, which is written like a resource."""
         owner, doubtful = f"the member of {owner}", group.keys.doubtful
         extra = () if self._dialect.hot else ("update_replace_policy",)
-        settings = Settings(self._folder, node, owner, (*_MEMBER_KEYS, *extra))
+        settings = Settings(self._folder, node, owner, (*allowed, *extra))
         settings.require("type")
         written = settings.fields.get("type")
         name = self._folder.name(written, Place(), f"the type of {owner}") if written else None
         if written is None or name is None:
             return None
         kind = self._expander.kind(name, (*group.path, INDEX), group.files, written.line, owner)
-        if kind.type in (GROUP_TYPE, RESOURCE_GROUP):
-            self._report.add(written.line, f"{owner} cannot be a group itself")
+        if kind.type in WITH_MEMBERS:
+            self._report.add(written.line, f"{owner} cannot be a group or a pool itself")
             return None
         keys = self._reader.read(INDEX, kind.type, settings.fields, owner, doubtful=doubtful)
-        retries = (keys.retries, group.keys.retries, _MEMBER_RETRIES)
+        retries = (keys.retries, group.keys.retries, default_retries)
         keys = replace(
             keys,
             retries=next(each for each in retries if each is not None),
