@@ -56,7 +56,7 @@ class Turn:
         holders = (self._view.holders.get(claim.key) for claim in new.claims)
         clash = any(self._in_service(self._view.records[uid]) for uid in holders if uid)
         self._asked = "displace" if clash else "replace"
-        room = incarnations(alive, one_more=True) <= self._own.copies or self._may_surge()
+        room = incarnations(alive, one_more=True) <= self._own.copies or self._excess() < 0
         if room and not clash:
             self._begin()
             return None
@@ -70,6 +70,16 @@ class Turn:
         drains = clash and self._view.wanted[self._unit.head].care.drain is not None
         return victim if drains or not room else None
 
+    def in_the_way(self, new: Record) -> list[Record]:
+        """What has to go before `new` comes after all: a new round takes evictions back."""
+        olds = [old for old in self._view.of(new.name) if old.retired and old.usable]
+        if not olds or not self._own.down or new.type == MEMBER_TYPE:
+            return []
+        if self._excess() > 0:
+            return olds
+        drains = self._view.wanted[self._unit.head].care.drain is not None
+        return [old for old in olds if drains and set(old.holds) & set(new.claims)]
+
     def _join(self) -> None:
         self._asked = "join"
         policy = self._policy
@@ -78,12 +88,12 @@ class Turn:
         if policy.create_batch is not None and self._all.busy >= policy.create_batch:
             raise self._wait(f"{policy.create_batch} at a time may be made")
 
-    def _may_surge(self) -> bool:
+    def _excess(self) -> int:
         policy, tally = self._policy, self._all
         # Whoever reads a ResourceGroup moves only when all its members have. If none may go
         # down either, counting the old ones that it holds would stop the rollout for good.
         excused = 0 if policy.unavailable else tally.held
-        return tally.copies + tally.missing - excused < policy.size + policy.surge
+        return tally.copies + tally.missing - excused - policy.size - policy.surge
 
     def _is_untouched(self) -> bool:
         return not (self._own.down or self._own.busy)

@@ -84,7 +84,7 @@ class Arranger:
         if record.retired or not record.live:
             aim, blocked = self._fate(record)
         used = [view.records.get(uid) for uid in record.uses]
-        ill = record.illness is not None and aim is Aim.READY and not record.proving
+        ill = record.illness is not None and aim is Aim.READY and record.was_ready
         return Orders(
             aim,
             self.rules(record.type),

@@ -27,6 +27,9 @@ def brake(moves: Moves, record: Record) -> Brake | None:
         return Brake(Hold.ALL, reason)
     if tally.checking:
         return Brake(Hold.BRIEFLY, "")
+    if tally.ill == tally.checked and _policy(moves, unit.circle).size > 1:
+        reason = f"no member of {unit.circle} passes its check, so the fault may lie elsewhere"
+        return Brake(Hold.REPLACEMENT, reason)
     if record.external:
         return Brake(Hold.REPLACEMENT, "it is external, so it is not replaced")
     for each in fallout(record, moves.view.users):
@@ -72,8 +75,7 @@ def _spent(moves: Moves, unit: Unit) -> str | None:
     tally = moves.view.census.circle(unit.circle)
     if moves.view.census.of(unit).healing:
         return None
-    group = moves.view.wanted.get(unit.circle)
-    policy = (group and group.policy) or Policy()
+    policy = _policy(moves, unit.circle)
     size = policy.size if unit.circle else tally.checked + tally.healing
     at_once = policy.max_healing.of(size, round_up=True)
     if tally.healing >= at_once:
@@ -82,6 +84,11 @@ def _spent(moves: Moves, unit: Unit) -> str | None:
     if len(_recent(moves, unit.circle)) >= (hourly := rate.of(size, round_up=True)):
         return f"the budget of {hourly} replacement(s) an hour is spent"
     return None
+
+
+def _policy(moves: Moves, circle: str) -> Policy:
+    group = moves.view.wanted.get(circle)
+    return (group and group.policy) or Policy()
 
 
 def _recent(moves: Moves, circle: str) -> tuple[float, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from trueup.engine.budget import fail, poll, wait
+from trueup.engine.budget import fail, overdue, poll, wait
 from trueup.engine.intents import call
 from trueup.engine.orders import HELD, Decision, Hold, Orders
 from trueup.model.care import Health, Illness
@@ -42,6 +42,10 @@ def after_failed_probe(record: Record, orders: Orders, cause: str, now: float) -
         illness = replace(illness, since=known.since)
     record = replace(record, illness=illness, steady_since=None)
     if record.proving:
+        # Changed in place, and no better for a second try: from here on it is simply ill.
+        relapsed = orders.upkeep and record.was_ready and record.relapses
+        if relapsed and record.member is not None and overdue(record, now):
+            return _treat(record, orders, health, illness, now)
         return Decision(poll(record, orders, Verb.PROBE, _TO_PASS, now, detail=cause))
     record = replace(record, budget=Budget(), error=None)
     brake = orders.brake
@@ -51,7 +55,7 @@ def after_failed_probe(record: Record, orders: Orders, cause: str, now: float) -
         return Decision(wait(record, HELD + brake.reason, now + health.every, now))
     over = illness.since + health.grace
     # One failure is never enough, however short the grace.
-    if not unbroken or now < over or (brake is not None and brake.hold is Hold.BRIEFLY):
+    if not unbroken or now < over:
         every = health.every if orders.upkeep else min(health.every, _EVERY_IN_A_RUN)
         due = min(now + every, over if over > now else now + _EVERY_IN_A_RUN)
         return Decision(wait(record, _TO_PASS, due, now))
@@ -62,6 +66,8 @@ def _treat(
     record: Record, orders: Orders, health: Health, illness: Illness, now: float
 ) -> Decision:
     brake = orders.brake
+    if brake is not None and brake.hold is Hold.BRIEFLY:
+        return Decision(wait(record, _TO_PASS, now + min(health.every, _EVERY_IN_A_RUN), now))
     if health.repair and not illness.repaired and (brake is None or brake.hold is not Hold.ALL):
         budget = Budget(deadline=now + record.timeout)
         return call(replace(record, budget=budget), orders, Verb.HOOK, now, REPAIR)

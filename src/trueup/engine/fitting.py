@@ -70,6 +70,9 @@ class Fitter:
                 moves.check_consent([current], "a rollback")
                 moves.retire(current)
             chosen = moves.revive(chosen)
+        elif not chosen.made and (turn := Turn.of(moves, resource)) is not None:
+            for victim in turn.in_the_way(chosen):
+                moves.evict(victim, f"{chosen.name} is replaced")
         if change.changed:
             if chosen.was_ready and (turn := Turn.of(moves, resource)) is not None:
                 turn.to_update(disruptive=any(n in goal.driver.disruptive for n in change.changed))
@@ -121,12 +124,13 @@ class Fitter:
         moves, view = self.moves, self.view
         used = (view.records.get(uid) for uid in head.uses)
         parts = [r for r in used if r and r.live and r.name.startswith(f"{head.name}.")]
-        lost = [
-            part
-            for part in parts
-            if not part.external
-            and not any(guarded(each, moves.catalog) for each in fallout(part, view.users))
-        ]
+
+        def stays(record: Record) -> bool:
+            # A new head shares its unchanged parts with the old one, which may still serve.
+            serves = record.name == head.name and record.usable
+            return serves or guarded(record, moves.catalog)
+
+        lost = [p for p in parts if not (p.external or any(map(stays, fallout(p, view.users))))]
         for part in lost:
             moves.evict(view.records[part.uid], reason, foreseeable=False)
         return bool(lost)
