@@ -17,7 +17,7 @@ from trueup.controllers import records
 from trueup.controllers.proposals import Snapshot, read_snapshot
 from trueup.controllers.stack import end_run
 from trueup.engine.leases import is_live
-from trueup.engine.worker import Surroundings
+from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import DamagedStore, InputError, did_you_mean
 from trueup.model.runs import Ending, Stack
 from trueup.store import Store, backups

@@ -9,8 +9,8 @@ from trueup.engine.calls import Call
 from trueup.engine.fitting import incarnate
 from trueup.engine.goals import Known, resolve
 from trueup.engine.orders import Failed, Seen
+from trueup.engine.surroundings import Surroundings
 from trueup.engine.survey import survey
-from trueup.engine.worker import Surroundings
 from trueup.model.definition import Definition
 from trueup.model.durations import format_duration
 from trueup.model.errors import InputError, TrueupError
