@@ -10,20 +10,23 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from trueup.app.addresses import check_stack_name, stored_stack
+from trueup.app.addresses import check_stack_name
 from trueup.app.journal import Journal
 from trueup.app.keepers import DRAIN, Chore, Keeper, Loop, LoopKeeper
 from trueup.app.orphans import SweepPolicy, sweep_unattended
+from trueup.controllers.pools.annex import annex_worker, is_annex, unhurried
 from trueup.controllers.pruning import prune
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.watch import Watch
 from trueup.engine.worker import Worker
 from trueup.model.durations import format_duration
 from trueup.model.errors import StoreError
+from trueup.model.pools import owner_of
 from trueup.model.runs import Stack
 from trueup.store import Transaction, daemons
 from trueup.store.bells import Bell
 from trueup.store.database import ReplacedStore
+from trueup.store.ledger import Ledger
 
 # For the commits that ring no bell here: another machine's, or one whose process was killed.
 _POLL = 5.0
@@ -153,15 +156,20 @@ class Daemon:
 
     def _seqs(self, transaction: Transaction) -> Mapping[str, int]:
         chosen = self._options.stacks
-        return {n: seq for n, seq in daemons.seqs(transaction).items() if not chosen or n in chosen}
+        return {
+            n: seq
+            for n, seq in daemons.seqs(transaction).items()
+            if not chosen or owner_of(n) in chosen
+        }
 
     def _take_in(self, rung: set[str]) -> None:
         with self._around.store.read() as transaction:
             seqs = self._seqs(transaction)
         for name, seq in seqs.items():
             known = self._stacks.setdefault(name, _Known())
-            # A lease that is given up rings, but leaves `seq` as it was.
-            if name in rung or seq != known.seq:
+            # A lease that is given up rings, but leaves `seq` as it was. Pools also follow their
+            # own stack and the tickets, so they are asked every time.
+            if name in rung or seq != known.seq or is_annex(name):
                 for keeper in known.keepers:
                     keeper.nudge()
             if seq == known.seq:
@@ -177,7 +185,8 @@ class Daemon:
 
     def _catch_up(self, name: str, known: _Known) -> None:
         with self._around.store.read() as transaction:
-            stack = stored_stack(transaction, name)
+            stack = transaction.stack(name)
+            assert stack is not None
             events = transaction.events(name, after=known.told)
             needs_loops = _needs_loops(transaction, stack)
         self._journal.learn(stack)
@@ -197,6 +206,11 @@ class Daemon:
 
     def _loops(self, name: str) -> Mapping[str, Callable[[], Loop]]:
         around, period = self._around, self._options.period
+        if is_annex(name):
+            return {
+                "the worker": lambda: annex_worker(around, name),
+                "the watch": lambda: Watch(unhurried(around), name, period),
+            }
         return {
             "the worker": lambda: Worker(around, name, run=None),
             "the watch": lambda: Watch(around, name, period),
@@ -217,6 +231,9 @@ class Daemon:
             daemons.announce(transaction, presence, around.has_died, now)
 
     def _prune(self) -> None:
+        if any(map(is_annex, list(self._stacks))):
+            with self._around.store.write() as transaction:
+                Ledger(transaction).prune(self._around.clock())
         for name in list(self._stacks):
             if self._stopping.is_set():
                 return

@@ -20,7 +20,7 @@ from trueup.engine.leases import is_live
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import DamagedStore, InputError, did_you_mean
 from trueup.model.runs import Ending, Stack
-from trueup.store import Store, backups
+from trueup.store import Store, backups, daemons
 
 
 class NeedsConsent(InputError):
@@ -90,6 +90,9 @@ def _keep_a_copy(store: Store, *, overwrite: bool) -> Path | None:
     with store.read() as transaction:
         names = transaction.stack_names()
         leases = [lease for name in names for lease in transaction.leases(name)]
+        present = daemons.running(transaction, liveness.has_died, time.time())
+    if present:
+        raise InputError(f"a daemon (pid {present[0].pid}) runs on this store; stop it first")
     if busy := [each.stack for each in leases if is_live(each, liveness.has_died, time.time())]:
         raise InputError(f"a run of '{busy[0]}' is in progress; let it end, or cancel it")
     if not names:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from trueup.app.closing import Closer
 from trueup.app.planning import plan_rollback
 from trueup.app.status import ResourceStatus, describe, shown_outputs
 from trueup.controllers.proposals import Proposal
@@ -24,6 +25,8 @@ from trueup.model.runs import Event
 # safe, but makes the next run look for its object.
 _DRAIN = 3.0
 _REPLANS = 10
+# How long the worker may sleep: less while it takes turns with the one that empties pools.
+_LONG_TURN, _TURN = 0.1, 0.02
 
 How = Literal["succeeded", "failed", "superseded", "cancelled", "timed out", "interrupted"]
 
@@ -164,6 +167,7 @@ class _Follower:
         self._audience = audience
         self._warnings: list[str] = []
         self._worker = Worker(around, proposal.plan.stack, run)
+        self._closer = Closer(around, proposal.plan.stack)
 
     def follow(self, deadline: float) -> Result:
         try:
@@ -172,6 +176,8 @@ class _Follower:
             # If the store has failed, the lease ends with the process, or by itself.
             with contextlib.suppress(StoreError):
                 self._worker.close()
+                if self._closer.worker is not None:
+                    self._closer.worker.close()
         view, run = self._worker.view, self._worker.ended
         result = Result(
             plan=self._proposal.plan,
@@ -197,6 +203,7 @@ class _Follower:
         leave_by = math.inf
         while True:
             worker.tick()
+            self._closer.tick(worker.view)
             self._report()
             interrupted = self._audience.interrupted()
             if leave_by == math.inf and (worker.ended or interrupted or clock() >= deadline):
@@ -206,7 +213,7 @@ class _Follower:
                 worker.wait(0)
             if worker.done or clock() >= leave_by:
                 return cut_short
-            worker.wait()
+            worker.wait(_TURN if self._closer.worker else _LONG_TURN)
 
     def _report(self) -> None:
         with self._around.store.read() as transaction:

@@ -28,8 +28,12 @@ def forget(around: Surroundings, stack: str, name: str) -> list[Record]:
     """Returns the records as they were."""
     with around.store.write() as transaction:
         transaction.lock(stack)
-        now = around.clock()
-        forgotten = [r for r in transaction.records_of(stack, name) if r.live or r.tombstone]
+        return drop(transaction, stack, name, around.clock())
+
+
+def drop(transaction: Transaction, stack: str, name: str, now: float) -> list[Record]:
+    forgotten = [r for r in transaction.records_of(stack, name) if r.live or r.tombstone]
+    if forgotten:
         dropped = [_dropped(record, now) for record in forgotten]
         _commit(transaction, stack, name, dropped, "forgotten; nothing was deleted", now)
         note_forgotten(transaction.connection, stack, forgotten)

@@ -91,6 +91,9 @@ def _after_hook(record: Record, intent: Intent, cause: str | None, now: float) -
         record = replace(
             record, error=Fault(intent.step, ErrorClass.PERMANENT, cause, now, intent.round)
         )
+    if record.errand is not None and intent.step == record.errand.name:
+        broken = record.broken if cause is None else f"{intent.step} failed: {cause}"
+        return replace(record, errand=None, broken=broken, budget=Budget())
     if intent.step != DRAIN:
         # However the repair ended, the check has the last word, and a fresh grace to say it in.
         illness = record.illness and replace(record.illness, since=now, last=now, repaired=True)

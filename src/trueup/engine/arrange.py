@@ -12,7 +12,8 @@ from dataclasses import replace
 from trueup.engine import groups
 from trueup.engine.brakes import brake
 from trueup.engine.census import unit_of
-from trueup.engine.claims import HolderElsewhere, hand_back, take_claims
+from trueup.engine.claims import hand_back, take_claims
+from trueup.engine.elsewhere import Elsewhere
 from trueup.engine.fitting import Fitter
 from trueup.engine.goals import Known, holds_back, resolve
 from trueup.engine.moves import Moves, Refused, Waiting
@@ -35,7 +36,7 @@ class Arranger:
         moves: Moves,
         rules: Callable[[str], Rules],
         new_uid: Callable[[], str],
-        holder_elsewhere: HolderElsewhere,
+        elsewhere: Elsewhere,
         *,
         daemon: bool,
     ) -> None:
@@ -47,7 +48,7 @@ class Arranger:
         self.rules = rules
         self.new_uid = new_uid
         self._fitter = Fitter(moves, new_uid)
-        self._holder_elsewhere = holder_elsewhere
+        self._elsewhere = elsewhere
         self._daemon = daemon
 
     def arrange(self, name: str) -> str | None:
@@ -95,6 +96,7 @@ class Arranger:
             upkeep=self.moves.upkeep,
             behind=view.waits.get(record.name),
             brake=brake(self.moves, record) if ill else None,
+            occupancy=self._elsewhere.occupancy(record, self.round) if aim is Aim.GONE else None,
             drains=record.type != MEMBER_TYPE or _loses_a_part(record, used, view.leaving),
         )
 
@@ -198,7 +200,7 @@ class Arranger:
                 view.goals[name] = resolve(resource, driver, known, lambda n: view.settled[n].uid)
             current = self._fitter.fit(view.goals[name])
         return self._await_predecessors(current) or take_claims(
-            moves, current, self._holder_elsewhere
+            moves, current, self._elsewhere.holder
         )
 
     def _arrange_group(self, group: Resource) -> str | None:

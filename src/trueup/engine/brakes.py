@@ -21,7 +21,9 @@ def brake(moves: Moves, record: Record) -> Brake | None:
     unit = unit_of(record)
     assert unit is not None
     tally = moves.view.census.circle(unit.circle)
-    if tally.ill >= 2 and tally.ill > tally.checked / 2:
+    if moves.steward is not None:
+        return moves.steward.brake(record, tally)
+    if tally.is_epidemic:
         where = unit.circle or "the stack"
         reason = f"most health checks of {where} fail together, so the fault may lie elsewhere"
         return Brake(Hold.ALL, reason)
@@ -65,7 +67,12 @@ def leave_to_replace(moves: Moves, old: Record, reason: str, *, cascade: bool) -
 def charge(moves: Moves, record: Record) -> None:
     """Count a replacement that nobody asked for. Call it before the record says so."""
     view, unit = moves.view, unit_of(record)
-    if moves.upkeep and unit is not None and not view.census.of(unit).healing:
+    if (
+        moves.upkeep
+        and moves.steward is None
+        and unit is not None
+        and not view.census.of(unit).healing
+    ):
         heals = {circle: _recent(moves, circle) for circle in view.stack.heals}
         heals[unit.circle] = (*heals.get(unit.circle, ()), moves.now)
         view.stack = replace(view.stack, heals={c: times for c, times in heals.items() if times})

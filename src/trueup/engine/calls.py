@@ -99,6 +99,7 @@ class Call:
             leaving=self.leaving,
             attempt=self.intent.attempt if self.intent else None,
             index=record.member.index if record.member else None,
+            variables=record.care.variables,
             timeout=record.timeout,
             secrets=record.secrets,
             workdir=self.site.workdir(record.uid),
@@ -118,7 +119,7 @@ def perform(calls: Sequence[Call]) -> list[Outcome] | None:
             return [_run_hook(first, targets[0])]
         if first.verb is Verb.DELETE:
             for call, target in zip(calls, targets, strict=True):
-                if call.record.care.scripted:
+                if call.record.care.scripted or call.record.errand:
                     # A repair must not bring back what is being deleted.
                     call.site.hooks.end(target)
             errors = first.driver.delete_many(targets)
@@ -191,6 +192,8 @@ def _run_hook(call: Call, target: Target[Any]) -> Outcome:
     hook: Hook | None = None
     if call.verb is Verb.PROBE:
         hook = Hook("health", health.run, health.timeout, place, reads=True) if health else None
+    elif intent is not None and record.errand is not None and intent.step == record.errand.name:
+        hook = record.errand
     elif intent is not None and intent.step == DRAIN:
         left = (record.drain_until or 0.0) - intent.at
         hook = Hook(DRAIN, drain.run, left, place) if drain else None

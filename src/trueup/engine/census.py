@@ -45,6 +45,10 @@ class Tally(NamedTuple):
     checking: int = 0
     healing: int = 0
 
+    @property
+    def is_epidemic(self) -> bool:
+        return self.ill >= 2 and self.ill > self.checked / 2
+
 
 class Facts(Protocol):
     stack: Stack

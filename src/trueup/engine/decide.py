@@ -19,6 +19,9 @@ _NEVER_SEEN_GRACE = 5
 
 def decide(record: Record, orders: Orders, seen: Seen | Ran | None, now: float) -> Decision:
     """`seen` is a look or probe that has just come back, if any. No call of its is in flight."""
+    if (errand := record.errand) is not None and orders.aim is Aim.READY and not record.broken:
+        record = replace(record, budget=Budget(deadline=now + errand.timeout))
+        return call(record, orders, Verb.HOOK, now, errand.name)
     if record.failure is not None or _at_rest(record, orders, seen):
         return Decision(_rest(record, orders, now))
     if orders.blocked is not None:
@@ -226,6 +229,10 @@ def _last_sent(record: Record) -> float:
 
 
 def _towards_gone(record: Record, orders: Orders, seen: Seen | None, now: float) -> Decision:
+    if (occupancy := orders.occupancy) is not None:
+        if occupancy.stuck:
+            return Decision(fail(record, Verb.DELETE, occupancy.reason, now))
+        return Decision(poll(record, orders, Verb.DELETE, occupancy.reason, now))
     scripted = orders.rules.detached and record.sent_at is not None
     if record.id is None and not scripted and not record.doubted:
         return Decision(_gone(record, orders, now))

@@ -61,6 +61,8 @@ class Fitter:
         if chosen is not None and chosen.external and chosen.broken and chosen.was_ready:
             raise Refused("check", chosen.broken)
         if chosen is None or change.replace:
+            if chosen and moves.steward and (chosen.broken or chosen.type != MEMBER_TYPE):
+                return chosen
             if chosen is not None and chosen.broken and chosen.failure:
                 # It is left as it is, to be looked into. The next round makes it anew.
                 return chosen

@@ -12,6 +12,7 @@ from typing import Any
 from trueup.model.definition import NotYetKnown, Resolver, Resource
 from trueup.model.driver import Catalog, Claim, Driver, Scope, Spec
 from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, SUMMARY_TYPES
+from trueup.model.pools import POOL_TYPE
 from trueup.model.records import Record, merged
 from trueup.model.specs import BadSpec, changed_properties, parse_spec
 from trueup.template import evaluate, is_hidden, references
@@ -143,6 +144,8 @@ def compare(record: Record, goal: Goal) -> Change:
         reason = f"{', '.join(forcing)} cannot change in place"
     elif record.type in SUMMARY_TYPES and record.uses != goal.uses:
         reason = "what it stands for changes"
+    elif record.type == POOL_TYPE and not set(record.uses) <= set(goal.uses):
+        reason = "its machines stand on something that it no longer does"
     elif goal.host is not None and record.host not in (None, goal.host):
         reason = f"its host {goal.resource.contained_in} is replaced"
     elif scope_for(record, goal.resource, driver) is None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from trueup.engine.budget import renew
 from trueup.engine.goals import fallout, guarded
+from trueup.engine.stewards import Steward
 from trueup.engine.view import View
 from trueup.model.driver import Catalog
 from trueup.model.errors import TrueupError
@@ -32,7 +33,10 @@ class Waiting(Exception):
 class Moves:
     """Lives for one transaction."""
 
-    def __init__(self, view: View, catalog: Catalog, now: float) -> None:
+    def __init__(
+        self, view: View, catalog: Catalog, now: float, steward: Steward | None = None
+    ) -> None:
+        self.steward = steward
         self.view = view
         self.catalog = catalog
         self.now = now

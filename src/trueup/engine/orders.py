@@ -63,6 +63,13 @@ class Brake:
 
 
 @dataclass(frozen=True, slots=True)
+class Occupancy:
+    reason: str
+    # None of them is going to go without help.
+    stuck: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Orders:
     """All that one record's neighbours mean to it."""
 
@@ -81,6 +88,8 @@ class Orders:
     brake: Brake | None = None
     # False if its delete ends no service, so that there is nothing to drain.
     drains: bool = True
+    # For a pool: the machines that must go first.
+    occupancy: Occupancy | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,6 +45,11 @@ class View:
         self.holders: dict[str, str] = {}
         # For each record changed here and not yet stored, what it was before.
         self.unsaved: dict[str, tuple[Record | None, Record]] = {}
+        # For a steward: the resources it has ordered or, with None, dismissed; the heads of members
+        # that have changed; and its lines for the history.
+        self.ordered: dict[str, Resource | None] = {}
+        self.touched: Names = {}
+        self.notes: list[tuple[str, str, str]] = []
         self._timers: list[tuple[float, str]] = []
         self._by_name: defaultdict[str, Names] = defaultdict(dict)
         self._users: defaultdict[str, Names] = defaultdict(dict)
@@ -114,6 +119,12 @@ class View:
         self.audiences.clear()
         self._recount(old, resource)
         self.wake([name])
+
+    def order(self, name: str, resource: Resource | None) -> None:
+        """A change to what is wanted, made here, to be stored when the transaction ends."""
+        if resource != self.wanted.get(name):
+            self.ordered[name] = resource
+            self.want(name, resource)
 
     def put(self, record: Record) -> Record:
         """A change made here, to be stored when the transaction ends."""
@@ -211,6 +222,7 @@ class View:
         for each in changed:
             if each is not None and (unit := unit_of(each)) is not None:
                 self.census.touch(unit, each.name)
+                self.touched[unit.head] = None
                 self.agenda.stir(unit.circle, self.census.names(unit))
                 if unit.circle in self.wanted:
                     self.wake([unit.circle])

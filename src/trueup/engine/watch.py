@@ -132,6 +132,8 @@ class Watch:
 
     def _ask(self, record: Record, now: float, *, probing: bool) -> None:
         driver = self._around.catalog.driver(record.type)
+        if driver.blind and not probing:
+            return
         call = Call(self._site, driver, record, now, planning=True, probing=probing)
         if call.key not in self._dispatcher.open and record.intent is None:
             self._dispatcher.submit(call)

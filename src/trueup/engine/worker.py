@@ -7,6 +7,7 @@ stack's lock, on a view that was brought up to date inside it, so decisions neve
 from __future__ import annotations
 
 import functools
+import math
 from collections import OrderedDict
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from trueup.engine.arrange import Arranger
 from trueup.engine.brakes import charge
 from trueup.engine.calls import Call
 from trueup.engine.decide import decide
+from trueup.engine.elsewhere import Elsewhere
 from trueup.engine.ending import conclude, outputs_of
 from trueup.engine.history import tell
 from trueup.engine.leases import Leases, reserve
@@ -31,8 +33,10 @@ from trueup.engine.orders import (
     Unanswered,
     Unsent,
 )
+from trueup.engine.stewards import Steward
 from trueup.engine.surroundings import Surroundings as Surroundings
 from trueup.engine.view import View
+from trueup.model.driver import Found
 from trueup.model.errors import ErrorClass
 from trueup.model.masking import mask_text
 from trueup.model.records import Record, Verb
@@ -57,7 +61,10 @@ class Worker:
     That one continues whichever run is open, and between runs keeps things as they were asked for.
     """
 
-    def __init__(self, around: Surroundings, stack: str, run: int | None) -> None:
+    def __init__(
+        self, around: Surroundings, stack: str, run: int | None, steward: Steward | None = None
+    ) -> None:
+        self._steward = steward
         self.id = around.new_uid()
         self.view = View(Stack(name=stack))
         # The run, once it has its verdict.
@@ -126,17 +133,27 @@ class Worker:
 
     def wait(self, longest: float = _IDLE) -> None:
         """Sleep until an answer comes, a record falls due or `longest` has passed."""
-        due = None if self._stopping or self._yielding or self._resting else self.view.next_due()
-        if due is not None:
-            longest = min(longest, due - self._around.clock())
+        if self._is_working:
+            longest = min(longest, self._next_due() - self._around.clock())
         if self._daemon and not self._stopping and self._scope != self._wanted_scope():
             longest = 0
         if self._daemon and (self._yielding or self._dispatcher.open or self._leases.awaits_any):
             longest = min(longest, _VIGIL)
         self._answers += self._dispatcher.wait(longest)
 
+    @property
+    def _is_working(self) -> bool:
+        return not (self._stopping or self.ended or self._yielding or self._resting)
+
+    def _next_due(self) -> float:
+        due = self.view.next_due()
+        return min(
+            math.inf if due is None else due,
+            self._steward.next_due() if self._steward else math.inf,
+        )
+
     def _has_work(self) -> bool:
-        now, due = self._around.clock(), self.view.next_due()
+        now = self._around.clock()
         # A daemon's lease only vouches for its calls, so an idle one writes nothing.
         vouching = not self._daemon or self._dispatcher.open
         if self._answers or (vouching and self._leases.needs_renewal(now)):
@@ -145,10 +162,12 @@ class Worker:
             return False
         if self._scope != self._wanted_scope():
             return True
-        is_due = (due is not None and due <= now) or self._leases.awaited_has_lapsed(now)
-        if is_due and not (self._yielding or self._resting):
+        is_due = self._next_due() <= now or self._leases.awaited_has_lapsed(now)
+        if self._is_working and (is_due or (self._held and self._room() > 0)):
             return True
         with self._around.store.read() as transaction:
+            if self._is_working and self._steward and self._steward.has_news(transaction):
+                return True
             if not self._yielding:
                 return transaction.seq(self._stack) != self._seq
             if self._dispatcher.open and transaction.seq(self._stack) != self._seq:
@@ -174,19 +193,24 @@ class Worker:
         answers, self._answers = self._answers, []
         for call, outcome in answers:
             self._take_answer(arranger, call, outcome)
-        if not (self._stopping or self.ended or self._yielding or self._resting):
+        if self._is_working and self._steward is not None:
+            self._steward.begin(transaction)
+            self._advance_all(arranger, transaction)
+            self._steward.end(now)
+        elif self._is_working:
             self._advance_all(arranger, transaction)
         self._looks.clear()
         self._save(transaction, now, stored)
 
     def _arranger(self, transaction: Transaction, now: float) -> Arranger:
-        moves = Moves(self.view, self._around.catalog, now)
-        elsewhere = functools.partial(transaction.holder_elsewhere, self._stack)
+        moves = Moves(self.view, self._around.catalog, now, self._steward)
+        elsewhere = Elsewhere(transaction, self._stack)
         return Arranger(moves, self._rules, self._around.new_uid, elsewhere, daemon=self._daemon)
 
     def _take_stance(self, transaction: Transaction, now: float) -> None:
         self._yielding = self._leases.command_is_running(transaction, now)
-        self._resting = self.view.stack.left_alone
+        commanded = self._steward is not None and self._steward.commanded
+        self._resting = self.view.stack.left_alone and not commanded
 
     def _follow_scope(self) -> None:
         """Start afresh for a new round, and when a daemon goes from a run to the upkeep."""
@@ -203,6 +227,8 @@ class Worker:
         """After a long absence, rows may have been pruned unseen, so read everything again."""
         self.view, self._seq, self._scope = View(Stack(name=self._stack)), 0, None
         self._held.clear()
+        if self._steward is not None:
+            self._steward.forget()
 
     def _catch_up(self, transaction: Transaction) -> None:
         view, stack = self.view, transaction.stack(self._stack)
@@ -243,11 +269,15 @@ class Worker:
         view = self.view
         view.wake_due(arranger.now)
         view.wake(self._leases.take_lapsed(transaction, arranger.now))
+        tended = False
         while True:
             while (name := view.next_awake()) is not None:
                 self._advance(arranger, name)
             if self._held and self._room() > 0:
                 view.wake([self._held.popitem(last=False)[0]])
+            elif self._steward is not None and (view.touched or not tended):
+                self._steward.tend(arranger.moves)
+                tended = True
             elif self._changed and not (view.active or self._held):
                 self._changed = False
                 arranger.look_again_for_outputs()
@@ -292,13 +322,24 @@ class Worker:
                 continue
             edition, seen = self._looks.pop(record.uid, (None, None))
             seen = seen if edition == record.edition else None
-            decision = decide(record, orders, seen, arranger.now)
+            decision = self._decide(record, orders, seen, arranger.now)
             creating = decision.call is not None and decision.call.verb is Verb.CREATE
             if creating and seen is None and self._room() <= 0:
                 # A create that was only queued when the worker died would be in doubt for nothing.
                 self._held[name] = None
             elif decision.record is not record or decision.strays:
                 self._carry_out(arranger, record, decision, orders)
+
+    def _decide(
+        self, record: Record, orders: Orders, seen: Seen | Ran | None, now: float
+    ) -> Decision:
+        decision = decide(record, orders, seen, now)
+        looks = decision.call is not None and decision.call.verb is Verb.LOOK
+        if looks and self._around.catalog.driver(record.type).blind:
+            return decide(
+                record, orders, Seen(now, None, Found(record.id) if record.id else None), now
+            )
+        return decision
 
     def _mind_call(self, record: Record, orders: Orders, now: float) -> None:
         """A call is in flight: leave it, take it over from a dead owner, or cut it short."""
@@ -359,6 +400,11 @@ class Worker:
         stack = self.view.stack
         if stack is not stored:
             transaction.save_stack(stack)
+        transaction.save_wanted(self._stack, self.view.ordered, secret=bool(stack.secrets))
+        self.view.ordered.clear()
+        for note in self.view.notes:
+            self._note(*note, now)
+        self.view.notes.clear()
         changes = list(self.view.unsaved.values())
         self.view.unsaved.clear()
         for old, new in changes:

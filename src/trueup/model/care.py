@@ -38,6 +38,8 @@ class Care:
     min_ready: float = 0.0
     # Where the commands run, whatever the resource's type; filled in when the stack is planned.
     place: Mapping[str, str] = field(default_factory=dict)
+    # For all its scripts: what its pool says about it.
+    variables: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def scripted(self) -> bool:
@@ -57,7 +59,7 @@ class Illness:
 
 @dataclass(frozen=True, slots=True)
 class Hook:
-    """One run of a health check, a repair or a drain."""
+    """One run of a health check, a repair, a drain or a release."""
 
     name: str
     text: str

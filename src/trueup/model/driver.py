@@ -79,6 +79,8 @@ class Target(Generic[S]):
     attempt: int | None = None
     # Its place in its group, if it is a member or part of one.
     index: int | None = None
+    # What its pool says about it, for scripts.
+    variables: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 600.0
     secrets: tuple[str, ...] = ()
     # Its own folder and log file under the state folder. Neither they nor their parents need exist.
@@ -198,6 +200,8 @@ class Driver(ABC, Generic[S]):
     # with the same `attempt` re-attaches. A call with a higher one first ends all earlier work.
     # Existence does not prove that such a create finished: a failed one is deleted and made anew.
     detached: ClassVar[bool] = False
+    # It has no steps and `observe` always answers None, so the engine need not ask.
+    blind: ClassVar[bool] = False
     holds_data: ClassVar[bool] = False
     # Seconds within which a change shows in `observe`.
     settle: ClassVar[float] = 0.0

@@ -207,6 +207,7 @@ class Pool:
     # Failed starts since the last good one, the latest cause, and when the next may be tried.
     failures: int = 0
     error: str | None = None
+    failed_at: float | None = None
     next_start: float = 0.0
     last_start: float | None = None
     # When the latest start that succeeded began.

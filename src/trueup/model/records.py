@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from trueup.model.care import Care, Illness
+from trueup.model.care import Care, Hook, Illness
 from trueup.model.driver import Claim
 from trueup.model.errors import ErrorClass
 from trueup.model.groups import Member
@@ -162,6 +162,8 @@ class Record:
     dying: bool = False
     deleted: bool = False
     illness: Illness | None = None
+    # A command that its pool wants run once. If that fails, it is broken.
+    errand: Hook | None = None
     # While `min_ready` goes by: since when it has been in order.
     steady_since: float | None = None
     # When its drain is given up on, and whether the drain is over.

@@ -151,3 +151,61 @@ sightings = Table(
     Column("count", Integer, nullable=False),
     Column("doomed", Double, nullable=False),
 )
+
+pools = Table(
+    "pools",
+    metadata,
+    Column("stack", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("seq", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+# `offer` is a machine's tags, and `source` the uid of its pool's record.
+machines = Table(
+    "machines",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("stack", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("sandbox", Text, nullable=False),
+    Column("offer", Text, nullable=False),
+    Column("stuck_in", Integer, nullable=False),
+    Column("since", Double, nullable=False),
+    Column("seq", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("machines_by_change", "stack", "seq"),
+    Index("machines_by_offer", "state", "sandbox", "offer", "id"),
+)
+
+# The distinct values of `machines.offer`, so that finding the best machine reads none of the rest.
+offers = Table("offers", metadata, Column("tags", Text, primary_key=True))
+
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Integer, primary_key=True, autoincrement=False),
+    Column("machine", BigInteger, nullable=False),
+    Index("counters_by_machine", "machine"),
+)
+
+# `wish` is a ticket's tags.
+tickets = Table(
+    "tickets",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("state", Text, nullable=False),
+    Column("wish", Text, nullable=False),
+    Column("sandbox", Text, nullable=False),
+    Column("key", Text),
+    Column("expires", Double),
+    Column("since", Double, nullable=False),
+    Column("seq", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("tickets_by_change", "seq"),
+    Index("tickets_by_expiry", "expires"),
+    Index("tickets_by_key", "key", unique=True),
+    Index("tickets_by_wish", "state", "wish", "id"),
+)

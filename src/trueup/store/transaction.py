@@ -29,6 +29,8 @@ _LOCKED_SEQ = _SEQ.with_for_update()
 _SET_SEQ = sa.update(t.stacks).where(t.stacks.c.name == sa.bindparam("stack"))
 _LEASES = sa.select(t.leases).where(t.leases.c.stack == sa.bindparam("stack"))
 _LINEAGE = sa.select(t.meta).where(sa.or_(t.meta.c.key == "id", t.meta.c.key == "restored"))
+_META = sa.select(t.meta.c.value).where(t.meta.c.key == sa.bindparam("key"))
+_RECORD = sa.select(t.incarnations.c.body).where(t.incarnations.c.uid == sa.bindparam("uid"))
 _DROP_CLAIMS = sa.delete(t.claims).where(t.claims.c.holder == sa.bindparam("uid"))
 
 
@@ -37,7 +39,7 @@ class Transaction:
 
     def __init__(self, connection: sa.Connection, codec: Codec) -> None:
         self.connection = connection
-        self._codec = codec
+        self.codec = codec
         self._locked: dict[str, int] = {}
         self._stamps: dict[str, int] = {}
         self._key_checked = False
@@ -45,13 +47,11 @@ class Transaction:
         self.changed: set[str] = set()
 
     def meta(self, key: str) -> str | None:
-        value: str | None = self.connection.scalar(
-            sa.select(t.meta.c.value).where(t.meta.c.key == key)
-        )
+        value: str | None = self.connection.scalar(_META, {"key": key})
         return value
 
     def set_meta(self, key: str, value: str) -> None:
-        self._upsert(t.meta, [{"key": key, "value": value}])
+        self.upsert(t.meta, [{"key": key, "value": value}])
 
     def lineage(self) -> dict[str, str]:
         """Differs between stores, and after a restore."""
@@ -70,6 +70,11 @@ class Transaction:
         self._locked[stack] = self.connection.scalar(_LOCKED_SEQ, {"stack": stack}) or 0
         return self._locked[stack]
 
+    def lock_store(self) -> None:
+        """For what belongs to no one stack. SQLite has only one writer anyway."""
+        if self.connection.dialect.name != "sqlite":
+            self.connection.execute(sa.select(t.meta).where(t.meta.c.key == "id").with_for_update())
+
     def stack_names(self) -> list[str]:
         return sorted(self.connection.scalars(sa.select(t.stacks.c.name)))
 
@@ -78,7 +83,7 @@ class Transaction:
 
     def save_stack(self, stack: Stack) -> None:
         body = self._encode(stack, secret=bool(stack.secrets))
-        self._upsert(t.stacks, [{"name": stack.name, "seq": self._stamp(stack.name), "body": body}])
+        self.upsert(t.stacks, [{"name": stack.name, "seq": self._stamp(stack.name), "body": body}])
         if stack.run is not None:
             self.save_run(stack.name, stack.run)
 
@@ -87,14 +92,14 @@ class Transaction:
 
     def save_run(self, stack: str, run: Run) -> None:
         body = self._encode(run, secret=False)
-        self._upsert(t.runs, [{"stack": stack, "number": run.number, "body": body}])
+        self.upsert(t.runs, [{"stack": stack, "number": run.number, "body": body}])
 
     def revision(self, stack: str, number: int) -> Revision | None:
         return self._numbered(Revision, t.revisions, stack, number)
 
     def save_revision(self, stack: str, number: int, revision: Revision) -> None:
         body = self._encode(revision, secret=bool(revision.secrets))
-        self._upsert(t.revisions, [{"stack": stack, "number": number, "body": body}])
+        self.upsert(t.revisions, [{"stack": stack, "number": number, "body": body}])
 
     def wanted(self, stack: str, since: int = 0) -> dict[str, Resource | None]:
         """What changed after transaction `since`. None stands for a removed resource."""
@@ -103,7 +108,7 @@ class Transaction:
             .where(t.resources.c.stack == stack, t.resources.c.seq > since)
             .order_by(t.resources.c.name)
         )
-        return {name: self._codec.decode(Resource, body) if body else None for name, body in rows}
+        return {name: self.codec.decode(Resource, body) if body else None for name, body in rows}
 
     def save_wanted(
         self, stack: str, changes: Mapping[str, Resource | None], *, secret: bool
@@ -117,7 +122,7 @@ class Transaction:
             }
             for name, resource in changes.items()
         ]
-        self._upsert(t.resources, rows)
+        self.upsert(t.resources, rows)
 
     def records(self, stack: str, since: int = 0) -> list[Record]:
         """Oldest first. From the start, only those that still matter: live ones and tombstones."""
@@ -126,6 +131,10 @@ class Transaction:
         if not since:
             query = query.where(sa.or_(table.phase != Phase.GONE.value, table.tombstone))
         return self._records(query)
+
+    def record(self, uid: str) -> Record | None:
+        body = self.connection.scalar(_RECORD, {"uid": uid})
+        return None if body is None else self.codec.decode(Record, body)
 
     def records_of(self, stack: str, name: str) -> list[Record]:
         """Every incarnation of a resource that is still stored, the gone ones too."""
@@ -169,7 +178,7 @@ class Transaction:
             }
             for record in records
         ]
-        self._upsert(t.incarnations, rows)
+        self.upsert(t.incarnations, rows)
         leave_traces(self.connection, stack, records)
 
     def save_claims(self, records: Collection[Record]) -> None:
@@ -192,7 +201,7 @@ class Transaction:
         """`STACK/RESOURCE`, if another stack holds the claim."""
         if stack in self._locked:
             # Stacks lock separately, so those that are about to take a claim queue on one row.
-            self.connection.execute(sa.select(t.meta).where(t.meta.c.key == "id").with_for_update())
+            self.lock_store()
         row = self.connection.execute(
             sa.select(t.incarnations.c.stack, t.incarnations.c.name)
             .join(t.claims, t.claims.c.holder == t.incarnations.c.uid)
@@ -221,7 +230,7 @@ class Transaction:
         return [Lease(*row) for row in self.connection.execute(_LEASES, {"stack": stack})]
 
     def save_lease(self, lease: Lease) -> None:
-        self._upsert(t.leases, [{c.name: getattr(lease, c.name) for c in t.leases.columns}])
+        self.upsert(t.leases, [{c.name: getattr(lease, c.name) for c in t.leases.columns}])
         # It may have been given up, and a daemon may be standing by for that.
         self.changed.add(lease.stack)
 
@@ -237,18 +246,18 @@ class Transaction:
             # A second key would leave the store half readable by each.
             known = self.meta("key")
             if known is None:
-                self._codec.make_key()
-                self.set_meta("key", self._codec.fingerprint())
-            elif known != self._codec.fingerprint():
-                raise self._codec.wrong_key()
+                self.codec.make_key()
+                self.set_meta("key", self.codec.fingerprint())
+            elif known != self.codec.fingerprint():
+                raise self.codec.wrong_key()
             self._key_checked = True
         try:
-            return self._codec.encode(value, secret=secret)
+            return self.codec.encode(value, secret=secret)
         except ValueError as error:
             raise StoreError(f"cannot store a {type(value).__name__.lower()}: {error}") from None
 
     def _records(self, query: sa.Select[Any]) -> list[Record]:
-        records = [self._codec.decode(Record, body) for body in self.connection.scalars(query)]
+        records = [self.codec.decode(Record, body) for body in self.connection.scalars(query)]
         return sorted(records, key=lambda record: (record.born, record.uid))
 
     def _numbered(self, kind: type[T], table: sa.Table, stack: str, number: int) -> T | None:
@@ -257,9 +266,9 @@ class Transaction:
 
     def _one(self, kind: type[T], query: sa.Select[Any]) -> T | None:
         body = self.connection.scalar(query)
-        return None if body is None else self._codec.decode(kind, body)
+        return None if body is None else self.codec.decode(kind, body)
 
-    def _upsert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    def upsert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
             self.connection.execute(_upsert(self.connection.dialect.name, table), rows)
 

@@ -19,6 +19,7 @@ VALUE_LIMIT = 127 << 10
 _SET_BY_TRUEUP = ("TRUEUP_UID", "TRUEUP_STACK", "TRUEUP_RESOURCE", "TRUEUP_ID", "TRUEUP_OUTPUT")
 # When a script itself runs trueup, the inner scripts must not take these for their own.
 _NOT_INHERITED = frozenset({*_SET_BY_TRUEUP, "TRUEUP_INDEX", "TRUEUP_NODE", *CLOUD_VARIABLES})
+_NOT_INHERITED_PREFIXES = ("TRUEUP_ATTR_", "TRUEUP_COUNTER_", "TRUEUP_MACHINE_", "TRUEUP_POOL")
 
 
 def _fits(text: str) -> str:
@@ -60,6 +61,7 @@ def environment(target: Target[Any]) -> dict[str, str]:
         **{name: value for name, value in os.environ.items() if _is_inherited(name)},
         **cloud_variables(target.scope),
         **(target.spec.env if isinstance(target.spec, HasVariables) else {}),
+        **target.variables,
         "TRUEUP_UID": target.uid,
         "TRUEUP_STACK": target.stack,
         "TRUEUP_RESOURCE": target.resource,
@@ -74,7 +76,7 @@ def passable(text: str) -> str:
 
 
 def _is_inherited(name: str) -> bool:
-    return name not in _NOT_INHERITED and not name.startswith("TRUEUP_ATTR_")
+    return name not in _NOT_INHERITED and not name.startswith(_NOT_INHERITED_PREFIXES)
 
 
 def attempt_of(target: Target[Any]) -> Attempt:

@@ -86,3 +86,47 @@ def upgrade() -> None:
         sa.Column("count", sa.Integer, nullable=False),
         sa.Column("doomed", sa.Double, nullable=False),
     )
+    _create_ledger()
+
+
+def _create_ledger() -> None:
+    def id() -> sa.Column[int]:
+        return sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False)
+
+    def since() -> sa.Column[float]:
+        return sa.Column("since", sa.Double, nullable=False)
+
+    op.create_table("pools", _key("stack"), _key("name"), _seq(), _text("body"))
+    op.create_table(
+        "machines",
+        id(),
+        *map(_text, ("stack", "source", "state", "sandbox", "offer")),
+        sa.Column("stuck_in", sa.Integer, nullable=False),
+        since(),
+        _seq(),
+        _text("body"),
+    )
+    op.create_index("machines_by_change", "machines", ["stack", "seq"])
+    op.create_index("machines_by_offer", "machines", ["state", "sandbox", "offer", "id"])
+    op.create_table("offers", _key("tags"))
+    op.create_table(
+        "counters",
+        _key("name"),
+        sa.Column("value", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("machine", sa.BigInteger, nullable=False),
+    )
+    op.create_index("counters_by_machine", "counters", ["machine"])
+    op.create_table(
+        "tickets",
+        id(),
+        *map(_text, ("state", "wish", "sandbox")),
+        sa.Column("key", sa.Text),
+        sa.Column("expires", sa.Double),
+        since(),
+        _seq(),
+        _text("body"),
+    )
+    op.create_index("tickets_by_change", "tickets", ["seq"])
+    op.create_index("tickets_by_expiry", "tickets", ["expires"])
+    op.create_index("tickets_by_key", "tickets", ["key"], unique=True)
+    op.create_index("tickets_by_wish", "tickets", ["state", "wish", "id"])

@@ -1,0 +1,116 @@
+"""Borrowing from pools: what the command, the Python client and the resalloc protocol share."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from trueup.controllers.pools import demand, lending
+from trueup.engine.surroundings import Surroundings
+from trueup.model.errors import InputError
+from trueup.model.pools import Ticket, TicketState, owner_of
+from trueup.store import daemons
+from trueup.store.ledger import Ledger
+
+MOST_TAGS = 100
+LONGEST_WORD = 1000
+
+
+class NoSuchTicket(InputError):
+    def __init__(self, id: int) -> None:
+        super().__init__(f"no such ticket {id}")
+
+
+def take(
+    around: Surroundings,
+    tags: Collection[str],
+    sandbox: str | None = None,
+    *,
+    ttl: float | None = None,
+    key: str | None = None,
+) -> Ticket:
+    """A second take with the same `key` gives the first one's ticket, whatever became of it."""
+    if len(tags) > MOST_TAGS:
+        raise InputError(f"a ticket may ask for at most {MOST_TAGS} tags")
+    for what, text in (*(("a tag", tag) for tag in tags), ("a sandbox", sandbox), ("a key", key)):
+        if text is not None and (len(text) > LONGEST_WORD or not text.isprintable()):
+            raise InputError(f"{what} should be at most {LONGEST_WORD} printable characters")
+    _check_ttl(ttl)
+    with around.store.write() as transaction:
+        ledger = Ledger(transaction)
+        ledger.lock()
+        if not key or (known := ledger.ticket_by_key(key)) is None:
+            return lending.take(ledger, tags, sandbox, ttl, key or None, around.clock())
+    if (set(known.tags), known.sandbox) != (set(tags), sandbox or None):
+        raise InputError(f"the key was used for ticket {known.id}, with other tags or sandbox")
+    return _as_of(known, around.clock())
+
+
+def check(around: Surroundings, id: int) -> Ticket:
+    with around.store.read() as transaction:
+        return _as_of(_stored(Ledger(transaction), id), around.clock())
+
+
+def list_tickets(around: Surroundings, *, closed: bool = False) -> list[Ticket]:
+    with around.store.read() as transaction:
+        tickets = [_as_of(t, around.clock()) for t in Ledger(transaction).tickets(closed=closed)]
+    return [each for each in tickets if closed or each.state is not TicketState.CLOSED]
+
+
+def renew(around: Surroundings, id: int, ttl: float | None = None) -> Ticket:
+    """Its time to live starts again: `ttl`, or else the one that it has."""
+    _check_ttl(ttl)
+    with around.store.write() as transaction:
+        ledger = Ledger(transaction)
+        ledger.lock()
+        now = around.clock()
+        ticket = _as_of(_stored(ledger, id), now)
+        if ticket.state is not TicketState.CLOSED and (ttl := ttl or ticket.ttl):
+            ticket = replace(ticket, ttl=ttl, expires=now + ttl)
+            ledger.save_tickets([ticket])
+        return ticket
+
+
+def close(around: Surroundings, id: int) -> Ticket:
+    """Safe to repeat."""
+    with around.store.write() as transaction:
+        ledger = Ledger(transaction)
+        ledger.lock()
+        lending.close(ledger, _stored(ledger, id), around.clock())
+        return _stored(ledger, id)
+
+
+def why_waiting(around: Surroundings, ticket: Ticket) -> list[str]:
+    """A line for each thing that stands between a waiting ticket and a machine."""
+    now = around.clock()
+    with around.store.read() as transaction:
+        ledger = Ledger(transaction)
+        pools, ahead = ledger.pools(), ledger.ahead_of(ticket)
+        present = daemons.running(transaction, around.has_died, now)
+        owners = dict.fromkeys(owner_of(pool.stack) for pool in demand.ranked(pools, ticket.tags))
+        paused = [name for name in owners if (stack := transaction.stack(name)) and stack.paused]
+    lines = []
+    if not present or (owners and not any(d.covers(name) for d in present for name in owners)):
+        lines.append("no daemon is running, so no machine is started; run `trueup serve`")
+    lines += [f"stack {name} is paused" for name in paused]
+    if ahead:
+        lines.append(f"{ahead} older ticket(s) wait for the same tags")
+    return [*lines, *(demand.explain(ticket.tags, pools, now) if pools or present else ())]
+
+
+def _stored(ledger: Ledger, id: int) -> Ticket:
+    if (ticket := ledger.ticket(id)) is None:
+        raise NoSuchTicket(id)
+    return ticket
+
+
+def _as_of(ticket: Ticket, now: float) -> Ticket:
+    """A daemon closes one that has expired; with none running, it still reads as closed."""
+    if ticket.state is TicketState.CLOSED or ticket.expires is None or now < ticket.expires:
+        return ticket
+    return replace(ticket, state=TicketState.CLOSED, since=ticket.expires, cause=lending.EXPIRED)
+
+
+def _check_ttl(ttl: float | None) -> None:
+    if ttl is not None and not 0 < ttl < float("inf"):
+        raise InputError("a time to live should be more than 0")

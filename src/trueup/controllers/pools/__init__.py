@@ -1,0 +1,1 @@
+"""Keeps pools filled, and lends their machines to tickets."""

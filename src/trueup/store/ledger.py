@@ -1,0 +1,218 @@
+"""Pools, their machines and tickets. Tickets belong to no stack, so these have a lock of their own.
+
+Like a stack, the ledger counts its transactions and stamps each row that one changes.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from trueup.model.pools import Machine, MachineState, Pool, Ticket, TicketState
+from trueup.store import schema as t
+from trueup.store.traces import insert_new
+from trueup.store.transaction import GONE_KEPT, Transaction
+
+T = TypeVar("T")
+# What bells are rung for. It is no stack's name.
+LEDGER = "/ledger"
+CLOSED_KEPT = 7 * 86400.0
+
+_M, _T = t.machines.c, t.tickets.c
+_IS_FREE = _M.state == MachineState.FREE.value
+_IS_WAITING = _T.state == TicketState.WAITING.value
+# These are on a ticket's path, so they are built once, and none reads more than an index's edge.
+_MACHINE = sa.select(_M.body).where(_M.id == sa.bindparam("id"))
+_TICKET = sa.select(_T.body).where(_T.id == sa.bindparam("id"))
+_FRESH = sa.select(
+    t.offers.c.tags,
+    sa.select(sa.func.min(_M.id))
+    .where(_IS_FREE, _M.sandbox == "", _M.offer == t.offers.c.tags)
+    .scalar_subquery(),
+)
+_SANDBOXED = sa.select(_M.offer, _M.id).where(_IS_FREE, _M.sandbox == sa.bindparam("sandbox"))
+_CHANGED_MACHINES = sa.select(_M.body).where(
+    _M.stack == sa.bindparam("stack"), _M.seq > sa.bindparam("since")
+)
+_CHANGED_POOLS = sa.select(t.pools.c.body).where(t.pools.c.seq > sa.bindparam("since"))
+_CHANGED_TICKETS = sa.select(_T.body).where(_T.seq > sa.bindparam("since")).order_by(_T.seq)
+_WISHES = (
+    sa.select(_T.wish, sa.func.count(), sa.func.min(_T.id)).where(_IS_WAITING).group_by(_T.wish)
+)
+_NEXT_EXPIRY = sa.select(sa.func.min(_T.expires))
+
+
+class Ledger:
+    """Changes follow `lock`, which comes after any stack's."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        self.transaction = transaction
+        self._connection = transaction.connection
+        self._counts: dict[str, int] | None = None
+        self._stamped = False
+
+    def lock(self) -> int:
+        """Returns `seq`."""
+        if self._counts is None:
+            self.transaction.lock_store()
+            self._counts = self._stored_counts()
+        return self._counts["seq"]
+
+    def seq(self) -> int:
+        return (self._counts or self._stored_counts())["seq"]
+
+    def next_id(self, kind: str, *, at_least: int = 0) -> int:
+        """`kind` is "machine" or "ticket". No id is given twice."""
+        assert self._counts is not None
+        self._counts[kind] = max(self._counts[kind] + 1, at_least)
+        self._stamp(again=True)
+        return self._counts[kind]
+
+    def pools(self, since: int = 0) -> list[Pool]:
+        return self._all(Pool, _CHANGED_POOLS, since=since)
+
+    def save_pools(self, pools: Iterable[Pool]) -> None:
+        rows = [{"stack": p.stack, "name": p.name, **self._row(p)} for p in pools]
+        self.transaction.upsert(t.pools, rows)
+
+    def machine(self, id: int) -> Machine | None:
+        return next(iter(self._all(Machine, _MACHINE, id=id)), None)
+
+    def machines(self, stack: str | None = None) -> list[Machine]:
+        """All that may exist, oldest first."""
+        query = sa.select(_M.body).where(_M.state != MachineState.GONE.value).order_by(_M.id)
+        return self._all(Machine, query if stack is None else query.where(_M.stack == stack))
+
+    def changed_machines(self, stack: str, since: int) -> list[Machine]:
+        return self._all(Machine, _CHANGED_MACHINES, stack=stack, since=since)
+
+    def machines_left(self, source: str) -> tuple[int, Machine | None]:
+        """How many machines a pool's record has, and one: if it is stuck, they all are."""
+        self.lock()
+        left = sa.and_(_M.source == source, _M.state != MachineState.GONE.value)
+        count = self._connection.scalar(sa.select(sa.func.count()).where(left)) or 0
+        query = sa.select(_M.body).where(left).order_by(_M.stuck_in, _M.id).limit(1)
+        return count, next(iter(self._all(Machine, query)), None)
+
+    def save_machines(self, machines: Collection[Machine]) -> None:
+        rows = [
+            {
+                "id": each.id,
+                "stack": each.stack,
+                "source": each.source,
+                "state": each.state.value,
+                "sandbox": each.sandbox or "",
+                "offer": json.dumps(dict(each.tags), sort_keys=True),
+                "stuck_in": each.stuck_in or 0,
+                "since": each.since,
+                **self._row(each),
+            }
+            for each in machines
+        ]
+        self.transaction.upsert(t.machines, rows)
+        offers = {row["offer"] for row in rows if row["state"] == MachineState.FREE}
+        insert_new(self._connection, t.offers, [{"tags": each} for each in sorted(offers)])
+        if ended := [m.id for m in machines if m.state is MachineState.GONE and m.counters]:
+            self._connection.execute(sa.delete(t.counters).where(t.counters.c.machine.in_(ended)))
+
+    def free_machines(self, sandbox: str | None) -> list[tuple[dict[str, int], int]]:
+        """Tags and id of a sandbox's free machines; with None, of the oldest of each kind."""
+        rows = self._connection.execute(_SANDBOXED if sandbox else _FRESH, {"sandbox": sandbox})
+        return [(json.loads(tags), id) for tags, id in rows if id is not None]
+
+    def take_counter(self, name: str, machine: int, value: int | None = None) -> int:
+        """The lowest free number, unless `value` says which."""
+        if value is None:
+            held = sa.select(t.counters.c.value).where(t.counters.c.name == name)
+            taken = set(self._connection.scalars(held))
+            value = next(n for n in range(len(taken) + 1) if n not in taken)
+        insert_new(
+            self._connection, t.counters, [{"name": name, "value": value, "machine": machine}]
+        )
+        return value
+
+    def ticket(self, id: int) -> Ticket | None:
+        return next(iter(self._all(Ticket, _TICKET, id=id)), None) if 0 < id < 2**63 else None
+
+    def ticket_by_key(self, key: str) -> Ticket | None:
+        return next(iter(self._all(Ticket, sa.select(_T.body).where(_T.key == key))), None)
+
+    def tickets(self, *, closed: bool = False) -> list[Ticket]:
+        query = sa.select(_T.body).order_by(_T.id)
+        return self._all(
+            Ticket, query if closed else query.where(_T.state != TicketState.CLOSED.value)
+        )
+
+    def changed_tickets(self, since: int) -> list[Ticket]:
+        return self._all(Ticket, _CHANGED_TICKETS, since=since)
+
+    def wishes(self) -> list[tuple[tuple[str, ...], int]]:
+        """Each set of tags that tickets wait for, and how many do; the longest wait first."""
+        rows = sorted(self._connection.execute(_WISHES), key=lambda row: row[2])
+        return [(tuple(json.loads(wish)), count) for wish, count, _ in rows]
+
+    def waiting(self, tags: tuple[str, ...], sandbox: str | None, limit: int) -> list[Ticket]:
+        """The oldest that wait for these tags; with a sandbox, only its own."""
+        query = sa.select(_T.body).where(_IS_WAITING, _T.wish == json.dumps(tags))
+        query = query if sandbox is None else query.where(_T.sandbox == sandbox)
+        return self._all(Ticket, query.order_by(_T.id).limit(limit))
+
+    def ahead_of(self, ticket: Ticket) -> int:
+        same = sa.and_(_IS_WAITING, _T.wish == json.dumps(ticket.tags), _T.id < ticket.id)
+        return self._connection.scalar(sa.select(sa.func.count()).where(same)) or 0
+
+    def next_expiry(self) -> float | None:
+        at: float | None = self._connection.scalar(_NEXT_EXPIRY)
+        return at
+
+    def expired(self, now: float) -> list[Ticket]:
+        return self._all(Ticket, sa.select(_T.body).where(_T.expires <= now))
+
+    def save_tickets(self, tickets: Iterable[Ticket]) -> None:
+        rows = [
+            {
+                "id": each.id,
+                "state": each.state.value,
+                "wish": json.dumps(each.tags),
+                "sandbox": each.sandbox or "",
+                "key": each.key,
+                "expires": None if each.state is TicketState.CLOSED else each.expires,
+                "since": each.since,
+                **self._row(each),
+            }
+            for each in tickets
+        ]
+        self.transaction.upsert(t.tickets, rows)
+
+    def prune(self, now: float) -> None:
+        closed = sa.and_(_T.state == TicketState.CLOSED.value, _T.since < now - CLOSED_KEPT)
+        gone = sa.and_(_M.state == MachineState.GONE.value, _M.since < now - GONE_KEPT)
+        self._connection.execute(sa.delete(t.tickets).where(closed))
+        self._connection.execute(sa.delete(t.machines).where(gone))
+        self._connection.execute(
+            sa.delete(t.offers).where(t.offers.c.tags.not_in(sa.select(_M.offer)))
+        )
+
+    def _stored_counts(self) -> dict[str, int]:
+        stored = self.transaction.meta(LEDGER)
+        return json.loads(stored) if stored else {"seq": 0, "machine": 0, "ticket": 0}
+
+    def _stamp(self, *, again: bool = False) -> int:
+        assert self._counts is not None
+        if not self._stamped:
+            self._counts["seq"] += 1
+            self.transaction.changed.add(LEDGER)
+        if again or not self._stamped:
+            self.transaction.set_meta(LEDGER, json.dumps(self._counts))
+        self._stamped = True
+        return self._counts["seq"]
+
+    def _row(self, value: object) -> Mapping[str, Any]:
+        return {"seq": self._stamp(), "body": self.transaction.codec.encode(value, secret=False)}
+
+    def _all(self, kind: type[T], query: sa.Select[Any], **given: Any) -> list[T]:
+        bodies = self._connection.scalars(query, given)
+        return [self.transaction.codec.decode(kind, body) for body in bodies]
