@@ -64,7 +64,10 @@ def forget(around: Surroundings, machine: Machine) -> list[Record]:
             return []
         lending.fail(ledger, stored, "an operator had its machine forgotten", now)
         ledger.save_machines([replace(stored, state=MachineState.GONE, since=now, ticket=None)])
-        known = {*transaction.wanted(stored.stack), *(r.name for r in transaction.records(stored.stack))}
+        known = {
+            *transaction.wanted(stored.stack),
+            *(r.name for r in transaction.records(stored.stack)),
+        }
         names = sorted(name for name in known if _is_part(name, stored))
         transaction.save_wanted(stored.stack, dict.fromkeys(names), secret=False)
         return [r for name in names for r in records.drop(transaction, stored.stack, name, now)]
