@@ -3,6 +3,8 @@
 import time
 from dataclasses import replace
 
+import pytest
+
 import trueup as api
 from tests.stacks.conftest import command, until
 from trueup.controllers.pruning import prune
