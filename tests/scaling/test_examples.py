@@ -35,6 +35,7 @@ esac
 """
 
 
+@pytest.mark.sweep_only
 def test_kubernetes_nodes_are_drained_only_once_their_successors_are_ready(
     aws, trueup, work, monkeypatch
 ):

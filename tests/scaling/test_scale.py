@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.stacks import command, file
+from tests.cli.stacks import HELD, command, file
 from tests.scaling.conftest import touched
+from tests.support.cli import started, wait_until
 
 FAILING = {"bad": command("exit 1")}
 
@@ -91,6 +92,26 @@ def test_it_leaves_an_unrelated_failure_alone(fleet):
     for size in (3, 1):
         assert "bad" not in {each["resource"] for each in fleet.scale(size)["actions"]}
         assert fleet.indexes() == list(range(size))
+
+
+@pytest.mark.sweep_only
+@pytest.mark.parametrize("killed", [("scale", "app/g", 4), ("apply", "app.yaml")])
+def test_it_takes_over_from_a_run_that_was_killed(fleet, killed):
+    def member(version):
+        create = f"touch world/%index%.$TRUEUP_UID.{version}; [ ! -e hold ] || {{ {HELD}; }}"
+        return command(create, delete="rm -f world/%index%.$TRUEUP_UID.*")
+
+    Path("world").mkdir()
+    fleet.applied(3, member=member("old"))
+    fleet.write(3, member=member("new"))
+    Path("hold").touch()
+    with started(*killed, "--yes"):
+        wait_until(Path("begun").exists)
+    Path("go").touch()
+    fleet.scale(2)
+    assert len(fleet.indexes()) == 2
+    version = ".old" if killed[0] == "scale" else ".new"
+    assert [path.suffix for path in Path("world").iterdir()] == [version] * 2
 
 
 def test_a_protected_member_needs_leave(fleet):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+import trueup
 from tests.template.fakes import World, value_of
 from tests.template.test_members import NODE, THING, group
 from trueup.model.care import Care, Health
@@ -160,6 +161,18 @@ def test_scopes_reach_every_part(files):
         ("g.0", "Trueup::Member", {"folder": "here"}),
     ]
     assert resource.properties["place"] == {"folder": "here"}
+
+
+def test_planning_places_it(files):
+    member = "{type: Trueup::File, properties: {path: a}, health: {run: up}}"
+    path = files.write(
+        "s.yaml", f"resources: {{p: {{type: Trueup::Pool, properties: {{member: {member}}}}}}}"
+    )
+    (action,) = trueup.plan(path).actions
+    new = {each.name: each.new for each in action.properties}
+    (made,) = pool_member(new["member"], "p", 0)
+    assert made.scope["folder"] == str(files.folder.resolve())
+    assert made.care.place == new["place"] == made.scope
 
 
 def test_data_without_a_file_is_taken_as_it_is():
