@@ -55,6 +55,7 @@ def lose_web(stack):
         stack.write(**scenario.resources(1)).apply()
 
 
+@pytest.mark.sweep_only
 def test_a_lost_stack_goes_in_dependency_order(aws, stack, trueup):
     lose_web(stack)
     listed = trueup("orphans", "--json").json["orphans"]
@@ -131,6 +132,7 @@ def test_a_latecomer_is_the_engines_until_its_tombstone_is_pruned(aws, stack, tr
     assert aws.census().counts() == ANCHOR
 
 
+@pytest.mark.sweep_only
 def test_an_orphan_stays_while_something_that_stays_needs_it(aws, stack, trueup):
     with rolled_back():
         stack.write(**network()).apply()
@@ -214,12 +216,15 @@ def test_a_restored_store_deletes_nothing_unattended_and_offers_imports(aws, sta
 
 
 @pytest.mark.sweep_only
-def test_a_restore_remembers_what_was_let_go_since_the_backup(aws, stack, trueup):
+def test_a_restore_remembers_files_and_what_was_let_go_since_the_backup(aws, stack, trueup):
     trueup("state", "backup", "old.db")
-    stack.write(Data=volume()).apply()
-    data = stack["Data"].id
+    stack.write(Data=volume(), Vpc=vpc()).apply()
+    data, lost = stack["Data"].id, stack["Vpc"].id
     trueup("forget", "shop/Data")
     trueup("state", "restore", "old.db", "--yes")
+    (entry,) = trueup("orphans", "--json").json["orphans"]
+    assert entry["import"] == f"trueup import shop/Vpc {lost} --file {stack.file}"
+    trueup(*shlex.split(entry["import"])[1:])
     document = trueup(*WHOLE, "--trust-store", "--json").json
     assert (standings(document), set(aws.census()["Volume"])) == ({data: "forgotten"}, {data})
 
@@ -237,6 +242,7 @@ def test_an_operator_at_a_terminal_can_overrule_the_doubt(aws, stack, trueup):
     assert aws.census().counts() == ANCHOR
 
 
+@pytest.mark.sweep_only
 def test_a_place_that_cannot_be_listed_is_reported(aws, stack, trueup, monkeypatch):
     orphan = launch(aws)
     rule = aws.proxy.fail(AwsError("UnauthorizedOperation", "no"), on="DescribeVolumes", times=None)

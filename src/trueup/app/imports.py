@@ -13,13 +13,14 @@ from trueup.engine.orphans import users_first
 from trueup.model.driver import Catalog
 from trueup.model.orphans import Finding, Standing
 from trueup.store import Store
+from trueup.store.orphans import stack_files
 
 _UNKNOWN = "STACK/RESOURCE"
 
 
 @dataclass(slots=True)
 class _Declared:
-    files: dict[str, str | None] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
     # The type at each address.
     types: dict[str, str] = field(default_factory=dict)
 
@@ -44,12 +45,11 @@ def import_commands(catalog: Catalog, store: Store | None, found: Search) -> dic
 
 
 def _read_declared(store: Store) -> _Declared:
-    declared = _Declared()
     with store.read() as transaction:
+        declared = _Declared(stack_files(transaction))
         for name in transaction.stack_names():
             stack = transaction.stack(name)
             revision = transaction.revision(name, stack.revision) if stack else None
-            declared.files[name] = revision.file if revision else None
             for key, resource in revision.definition.resources.items() if revision else ():
                 declared.types[f"{name}/{key}"] = resource.type
     return declared

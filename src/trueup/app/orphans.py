@@ -16,7 +16,7 @@ from trueup.controllers.orphans import Removal, Search, Sweep, search, trust
 from trueup.drivers.catalog import DriverCatalog
 from trueup.engine import orphan_calls
 from trueup.engine.orphans import judge, still_needed
-from trueup.engine.worker import Surroundings
+from trueup.engine.surroundings import Surroundings
 from trueup.model.durations import format_duration
 from trueup.model.errors import StoreError
 from trueup.model.orphans import Finding, Ledger, Listing, Marked, Standing, Unlisted

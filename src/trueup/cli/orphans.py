@@ -15,7 +15,7 @@ from trueup.model.errors import InputError, StoreError
 if TYPE_CHECKING:
     from trueup.app.orphans import Permission
     from trueup.cli.orphan_text import Report
-    from trueup.engine.worker import Surroundings
+    from trueup.engine.surroundings import Surroundings
     from trueup.model.orphans import Marked
 
 # A longer grace is for a later run to find over, as from cron.

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from trueup.engine import orphan_calls
 from trueup.engine.orphans import deletion_order, enter, judge, named_by, still_needed
-from trueup.engine.worker import Surroundings
+from trueup.engine.surroundings import Surroundings
 from trueup.model.durations import format_duration
 from trueup.model.errors import DriverError, ErrorClass, StoreError
 from trueup.model.orphans import Finding, Ledger, Listing, Marked, Place

@@ -65,7 +65,7 @@ def find_places(
         answer = _caught(functools.partial(here, provider))
         scopes = [(scope, True) for name, scope in used if providers.get(name) == provider]
         if isinstance(answer, DriverError):
-            place = Place(provider, "every type", {}, used=False)
+            place = Place(provider, "any type", {}, used=False)
             unlisted.append(Unlisted(place, str(answer), answer.kind in PASSING))
         elif answer is not None:
             scopes.append((answer, False))

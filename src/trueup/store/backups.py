@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import tempfile
@@ -21,6 +22,7 @@ from trueup.model.runs import Revision, Run, Stack
 from trueup.store import schema
 from trueup.store.codec import is_sealed, sync_folder
 from trueup.store.database import DATABASE_FILE, WITNESS_FILE, ForeignDatabase, Store, sqlite_engine
+from trueup.store.orphans import FILES_BEFORE_RESTORE, stack_files
 from trueup.store.traces import insert_new
 from trueup.store.transaction import Transaction
 
@@ -88,13 +90,15 @@ def open_backup(path: Path) -> Iterator[Store]:
 
 def restore(store: Store, backup: Store) -> None:
     with backup.connect(write=False) as source, store.connect(write=True) as target:
-        same = Transaction(target, store.codec).meta("id") == backup.id
-        traces = _traces(target) if same else {}
+        transaction = Transaction(target, store.codec)
+        same = transaction.meta("id") == backup.id
+        traces, files = (_traces(target), stack_files(transaction)) if same else ({}, {})
         _copy(source, target)
         for table, rows in traces.items():
             insert_new(target, table, rows)
         # Objects made since the backup carry this store's marker and have no record.
-        Transaction(target, store.codec).set_meta("restored", repr(time.time()))
+        transaction.set_meta("restored", repr(time.time()))
+        transaction.set_meta(FILES_BEFORE_RESTORE, json.dumps(files))
     store.id = backup.id
     store.write_witness()
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import sqlalchemy as sa
 
 from trueup.model.driver import Scope
+from trueup.model.errors import TrueupError
 from trueup.model.orphans import Fate, Ledger, Listing, Marked, Trace
 from trueup.store import schema as t
 from trueup.store.traces import id_digest, insert_new
@@ -18,11 +20,25 @@ from trueup.store.transaction import Transaction
 # For objects in a place that is no longer listed.
 _SIGHTINGS_KEPT = 90 * 86400.0
 _CHUNK = 500
+FILES_BEFORE_RESTORE = "files before restore"
 
 
 def used_scopes(transaction: Transaction) -> list[tuple[str, Scope]]:
     query = sa.select(t.scopes.c.type, t.scopes.c.scope).order_by(t.scopes.c.since)
     return [(type, json.loads(scope)) for type, scope in transaction.connection.execute(query)]
+
+
+def stack_files(transaction: Transaction) -> dict[str, str]:
+    """Where each stack was last applied from, also those that a restore has dropped."""
+    files: dict[str, str] = json.loads(transaction.meta(FILES_BEFORE_RESTORE) or "{}")
+    for name in transaction.stack_names():
+        # Only a hint, which a lost key must not turn into a failed restore.
+        with suppress(TrueupError):
+            stack = transaction.stack(name)
+            revision = transaction.revision(name, stack.revision) if stack else None
+            if revision and revision.file:
+                files[name] = revision.file
+    return files
 
 
 def read_ledger(transaction: Transaction, objects: Sequence[Marked]) -> Ledger:
