@@ -6,6 +6,7 @@ from tests.openstack.handover import Handover, Scenario
 from tests.openstack.kills import Assassin, Point
 from tests.openstack.stack import SETTLE, Stack, ref, resource, server, succeeds
 from tests.support.openstack.client import eventually
+from tests.support.sampling import sampled
 
 GUARDED = {
     "group": resource("Neutron::SecurityGroup"),
@@ -48,6 +49,7 @@ class GuardedBoot(FirstBoot):
             assert_as_wanted(self.cloud.census())
 
 
+@pytest.mark.sweep_only
 class TestBootWithSecurityGroups(Handover):
     scenario_type = GuardedBoot
 
@@ -55,8 +57,14 @@ class TestBootWithSecurityGroups(Handover):
         assert scenario.stack.phases("server") == ["ready"]
 
 
-def lose_the_port(api, port):
+def detach_the_port(api, port):
     """As a boot that lost a race for its port ends: ACTIVE, with no network."""
+    api("DELETE", "compute", f"/servers/{port['device_id']}/os-interface/{port['id']}")
+    path = f"/ports/{port['id']}"
+    eventually("the detach", lambda: not api("GET", "network", path)["port"]["device_id"])
+
+
+def lose_the_port(api, port):
     api("DELETE", "network", f"/ports/{port['id']}")
 
 
@@ -64,7 +72,9 @@ def lose_the_groups(api, port):
     api("PUT", "network", f"/ports/{port['id']}", {"port": {"security_groups": []}})
 
 
-@pytest.mark.parametrize("mishap", [lose_the_port, lose_the_groups])
+@pytest.mark.parametrize(
+    "mishap", sampled([detach_the_port, lose_the_port, lose_the_groups], [lose_the_groups])
+)
 def test_a_server_found_after_a_kill_is_not_ready_until_it_is_as_wanted(
     openstack, tmp_path, monkeypatch, mishap
 ):
@@ -86,10 +96,14 @@ def test_a_server_found_after_a_kill_is_not_ready_until_it_is_as_wanted(
     assert "ready" not in phases
     census = openstack.census()
     assert_as_wanted(census)
-    assert census.servers[0]["id"] == booted.servers[0]["id"]
+    # A create that was never confirmed is not carried over to other arguments: here, a new port.
+    assert (census.servers[0]["id"] == booted.servers[0]["id"]) == (mishap is not lose_the_port)
 
 
 class FailedBoot(FirstBoot):
+    # The rerun finds the server in a listing, which lacks its fault.
+    sample = (("after", "POST /servers"),)
+
     def build(self):
         super().build()
         self.flavor = self.cloud.unschedulable_flavor()
@@ -101,7 +115,8 @@ class FailedBoot(FirstBoot):
         assert result.ending == "failed", result.verdict
         assert now.counts() == {"servers": 1, "ports": 1}, now
         assert now.servers[0]["status"] == "ERROR"
-        assert now.servers[0]["fault"]["message"].strip() in result.verdict
+        shown = self.cloud.api("GET", "compute", f"/servers/{now.servers[0]['id']}")["server"]
+        assert shown["fault"]["message"].strip() in result.verdict
         assert self.stack.phases("server") == ["failed"]
 
     def check_after_kill(self):

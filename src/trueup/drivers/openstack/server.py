@@ -95,6 +95,10 @@ class ServerDriver(ObjectDriver[ServerSpec]):
         return listed.values()
 
     def enrich(self, api: Api, seen: Sequence[tuple[Target[ServerSpec], Raw]]) -> None:
+        for target, raw in seen:
+            # A list can leave out the fault of a server that never reached a host.
+            if raw["status"] == "ERROR" and "fault" not in raw and not target.deleting:
+                raw["fault"] = (api.get(self.kind, raw["id"]) or {}).get("fault")
         # No step reads further while a task is under way, so that costs no more requests.
         idle = [(target, raw) for target, raw in seen if server_power.is_idle(raw)]
         ports = api.having(kinds.PORTS, "device_id", (raw["id"] for _, raw in idle))
