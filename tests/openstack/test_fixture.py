@@ -38,6 +38,8 @@ def test_the_census_sees_every_kind_and_clean_up_removes_it(openstack):
     image = api("GET", "image", "/images")["images"][0]["id"]
     volume = api.create("volumev3", "volume", size=1, imageRef=image)["id"]
     eventually("a volume", lambda: openstack.census("volumes").volumes[0]["status"] == "available")
+    api.create("volumev3", "backup", volume_id=volume)
+    eventually("a backup", lambda: openstack.census("backups").backups[0]["status"] == "available")
     api.create(
         "compute",
         "server",
