@@ -17,7 +17,7 @@ LACKING = {
     name: types_in(path) - {*BUILT_IN, "OS::Heat::ResourceGroup"}
     for name, path in TEMPLATES.items()
 }
-SAMPLE = ("server_with_volumes.yaml", "random.yaml")
+SAMPLE = ("random.yaml",)
 
 
 @pytest.mark.parametrize("name", [name for name in TEMPLATES if LACKING[name]])

@@ -13,8 +13,8 @@ from trueup.drivers.openstack import TYPES
 from trueup.testing import check_driver
 
 ALWAYS = {"create twice", "delete twice", "import", "lost create", "lost delete", "lost step"}
-# One of each shape of driver; `--sweep` checks them all.
-SAMPLE = {"OS::Neutron::Port", "OS::Neutron::FloatingIPAssociation", "OS::Nova::KeyPair"}
+# One that has a description for its marker, and one that has none; `--sweep` checks them all.
+SAMPLE = {"OS::Neutron::Port", "OS::Nova::KeyPair"}
 
 
 class Ground:

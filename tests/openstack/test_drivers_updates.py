@@ -176,6 +176,7 @@ def test_a_group_loses_only_the_rules_that_it_declared(openstack, stack):
     assert rules() == [("egress", 0)] * 2 + [("ingress", number) for number in (80, 443, 8080)]
 
 
+@pytest.mark.sweep_only
 def test_a_port_returns_to_its_defaults(openstack, stack):
     openstack.private_network(routed=False)
     group = resource("Neutron::SecurityGroup")

@@ -1,5 +1,7 @@
 """A server is replaced while the port that its successor needs is still on it."""
 
+import pytest
+
 from tests.openstack.handover import FLAVORS, Handover, Scenario
 from tests.openstack.stack import addresses_of, floating_ip, port, server, succeeds
 
@@ -90,6 +92,7 @@ class NewFlavorInJson(NewFlavor):
         assert now.servers[0]["name"] == f"{self.stack.name}-server"
 
 
+@pytest.mark.sweep_only
 class TestNewFlavorInCloudFormationJson(Handover):
     scenario_type = NewFlavorInJson
 
@@ -183,6 +186,7 @@ class TestPortReplaced(Handover):
         creates = [entry for entry in scenario.log if entry.action == "POST /ports"]
         assert [entry.reply.status for entry in creates] == [201]
 
+    @pytest.mark.sweep_only
     def test_so_it_is_with_replace_always(self, scenario):
         scenario.write(replacement_policy="REPLACE_ALWAYS")
         result = scenario.finish()

@@ -6,6 +6,8 @@ import pytest
 
 from tests.standins.world import ZONE, refusal, ssh_from, tagged, where
 
+pytestmark = pytest.mark.sweep_only
+
 
 def test_termination_frees_or_deletes_what_the_instance_held(aws, world):
     world.instance = world.launch(

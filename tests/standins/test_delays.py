@@ -5,6 +5,8 @@ import pytest
 from tests.standins.world import refusal
 from tests.support.aws.knobs import FOREVER
 
+pytestmark = pytest.mark.sweep_only
+
 
 def states(world, count):
     return [world.read_instance()["State"]["Name"] for _ in range(count)]

@@ -6,6 +6,8 @@ import pytest
 
 from tests.standins.world import OTHER_ZONE, ZONE, refusal, ssh_from, tagged, where
 
+pytestmark = pytest.mark.sweep_only
+
 MISSING = "0123456789abcdef0"
 
 

@@ -3,6 +3,8 @@ from botocore.exceptions import ClientError
 
 from tests.standins.world import refusal, where
 
+pytestmark = pytest.mark.sweep_only
+
 CREATES = {
     "Instance": lambda w, **params: w.launch(**params),
     "NetworkInterface": lambda w, **params: w.new_nic(**params),
