@@ -1,12 +1,22 @@
 """The dispatcher alone, with a clock and an executor that the test works by hand."""
 
+import math
+import os
+import queue
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
 
-from trueup.engine.dispatcher import Dispatcher
+from tests.runner.support import eventually
+from trueup.engine import threads
+from trueup.engine.dispatcher import Dispatcher, Threads
 from trueup.engine.orders import Accepted
+from trueup.model.errors import StillRunning
 from trueup.model.records import Verb
 
 
@@ -81,3 +91,120 @@ def test_a_batch_does_not_gather_behind_an_overtaken_one():
     assert list(bench.jobs) == ["a"]
     bench.round(after=4)
     assert (list(bench.jobs), bench.dispatcher.room) == (["a", "b"], 2)
+
+
+class Detached:
+    """Work on real threads that ends when its pipe is written to. The clock stands still."""
+
+    def __init__(self, monkeypatch):
+        self.now, self.asked, self.opened = 100.0, Counter(), []
+        self.pipes = {key: os.pipe() for key in "ab"}
+        self.ended, self.within = set(), 30
+        self.dispatcher = Dispatcher(Threads(), lambda: self.now, 2, patient=True)
+        monkeypatch.setattr("trueup.engine.dispatcher.perform", self.perform)
+        for key in self.pipes:
+            self.dispatcher.submit(Call(key))
+
+    def perform(self, calls):
+        key = calls[0].key
+        self.asked[key] += 1
+        if key in self.ended:
+            return [Accepted()]
+        raise StillRunning(lambda: self.bell(key), self.within)
+
+    def bell(self, key):
+        self.opened.append(os.dup(self.pipes[key][0]))
+        return self.opened[-1]
+
+    def end(self, key):
+        self.ended.add(key)
+        os.write(self.pipes[key][1], b".")
+
+    def round(self):
+        self.dispatcher.pump()
+        return [call.key for call, _ in self.dispatcher.wait(0.01)]
+
+    def until_opened(self, count):
+        eventually(lambda: self.round() or len(self.opened) == count)
+
+    def is_listening(self, key):
+        pipe = os.fstat(self.pipes[key][0])
+        for descriptor in self.opened:
+            with suppress(OSError):
+                if os.path.samestat(os.fstat(descriptor), pipe):
+                    return True
+        return False
+
+
+@pytest.fixture
+def detached(monkeypatch):
+    work = Detached(monkeypatch)
+    yield work
+    # No call may outlast the stand-in for `perform`.
+    work.ended.update(work.pipes)
+
+    def drained():
+        work.now += 1
+        work.round()
+        return not work.dispatcher.open
+
+    eventually(drained)
+    for pipe in work.pipes.values():
+        for end in pipe:
+            os.close(end)
+
+
+def test_work_with_a_bell_is_asked_after_only_when_that_rings(detached):
+    detached.until_opened(2)
+    detached.now += 29
+    detached.end("b")
+    assert eventually(detached.round) == ["b"]
+    assert detached.asked == {"a": 1, "b": 2}
+    assert (detached.is_listening("a"), detached.is_listening("b")) == (True, False)
+
+
+@pytest.mark.parametrize(("within", "after"), [(30, 30), (math.inf, 60)])
+def test_a_bell_that_never_rings_is_not_relied_on(detached, within, after):
+    detached.within = within
+    detached.until_opened(2)
+    detached.ended.add("a")
+    detached.now += after
+    assert eventually(detached.round) == ["a"]
+    assert not detached.is_listening("a")
+
+
+def test_withdrawn_work_is_not_listened_for(detached):
+    detached.until_opened(2)
+    detached.dispatcher.withdraw("a")
+    detached.round()
+    assert (detached.is_listening("a"), detached.is_listening("b")) == (False, True)
+
+
+@pytest.mark.parametrize("lack", ["bell", "descriptors"])
+def test_work_whose_bell_cannot_be_heard_is_polled(detached, monkeypatch, lack):
+    if lack == "bell":
+        detached.bell = lambda key: None
+    else:
+        monkeypatch.setattr("resource.getrlimit", lambda _: (1, 1))
+
+    def asked_again():
+        detached.now += 0.005
+        detached.round()
+        return detached.asked["a"] > 1
+
+    eventually(asked_again)
+    assert detached.now < 130
+    assert not detached.opened
+
+
+def test_a_hung_task_delays_no_other_and_idle_threads_end(monkeypatch):
+    monkeypatch.setattr(threads, "_LONGEST_IDLE", 0.001)
+    crew, release, used = threads.Crew(), threading.Event(), queue.SimpleQueue()
+    crew.run(release.wait)
+    seen = set()
+    for turn in range(100):
+        crew.run(lambda: used.put(threading.current_thread()))
+        seen.add(used.get(timeout=30))
+        time.sleep(turn / 50_000)
+    release.set()
+    assert eventually(lambda: not any(thread.is_alive() for thread in seen))

@@ -1,6 +1,8 @@
 """How a script's ending is noticed, and that nothing of it is left."""
 
+import math
 import os
+import select
 import signal
 import subprocess
 import tempfile
@@ -9,7 +11,8 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from tests.runner.support import alive, begin, eventually, finish, pid_in, until_exists
+from tests.runner.support import PATIENCE, alive, begin, eventually, finish, pid_in, until_exists
+from tests.runner.workers import killed_at
 from trueup.model.errors import DriverError, ErrorClass, StillRunning
 from trueup.runner import Ending, Run, run_once
 
@@ -39,6 +42,34 @@ def test_it_is_detached_with_nothing_to_read(attempt, script, tmp_path):
         attempt().run("x", job)
     (tmp_path / "go").touch()
     assert finish(attempt().run, "x", job).code == 0
+
+
+@pytest.mark.skipif(not hasattr(os, "pidfd_open"), reason="only Linux has a bell")
+@pytest.mark.parametrize("ending", [Ending.EXITED, Ending.VANISHED])
+def test_a_bell_rings_when_the_wrapper_ends(attempt, script, tmp_path, ending):
+    job = script(f"echo $$ >pid; {until_exists('go')}")
+    # Started by a worker that is gone.
+    killed_at(math.inf, begin, attempt().run, "x", job)
+    wrapper = os.getsid(pid_in(tmp_path / "pid"))
+    with pytest.raises(StillRunning) as raised:
+        attempt().run("x", job)
+    assert 0 < raised.value.within <= job.timeout
+    with open(raised.value.bell(), "rb") as bell:
+        assert not select.select([bell], [], [], 0)[0]
+        if ending is Ending.EXITED:
+            (tmp_path / "go").touch()
+        else:
+            os.kill(wrapper, signal.SIGKILL)
+        assert select.select([bell], [], [], PATIENCE)[0]
+    assert raised.value.bell() is None
+    assert finish(attempt().run, "x", job).ending is ending
+
+
+@pytest.mark.parametrize("bell", [True, False])
+def test_run_once_waits_for_a_slow_script(script, monkeypatch, bell):
+    if not bell:
+        monkeypatch.delattr(os, "pidfd_open", raising=False)
+    assert run_once(script("sleep 0.3; echo done")).output == "done\n"
 
 
 def test_the_deadline_holds_with_no_worker_and_against_an_ignored_term(attempt, script, tmp_path):

@@ -6,7 +6,6 @@ import functools
 import itertools
 import math
 import queue
-import threading
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,13 +13,18 @@ from typing import Protocol
 
 from trueup.engine.calls import Call, perform
 from trueup.engine.orders import Failed, Outcome, Unsent
+from trueup.engine.threads import Crew, listener
 from trueup.model.durations import format_duration
-from trueup.model.errors import ErrorClass
+from trueup.model.errors import Bell, ErrorClass, StillRunning
 from trueup.model.records import Verb
 
 # While objects of a type are still being made or deleted, looks at them gather for this long.
 _GATHER = 1.0
-_FIRST_POLL, _LONGEST_POLL = 0.005, 0.2
+# Detached work with no bell is polled: ever less often, and less often still if there is a lot.
+_FIRST_POLL, _STEADY_POLL, _CROWDED_POLL = 0.005, 0.2, 0.8
+_POLLS_A_SECOND = 250
+# Work with a bell is asked after too, in case something has happened that does not ring it.
+_SAFETY_POLL = 60.0
 # However short a resource's timeout, one request gets this long.
 _LEAST_CALL_TIME = 10.0
 _LOCKED_GAP = 2.0
@@ -40,6 +44,10 @@ class Job:
     # For detached work: when to ask again. No thread is held meanwhile.
     again: float | None = None
     polls: int = 0
+    # What the last call said of when to ask again, and whether its bell has rung since.
+    bell: Bell | None = None
+    within: float = math.inf
+    rung: bool = False
     abandoned: bool = False
 
 
@@ -55,15 +63,22 @@ class Executor(Protocol):
     def nudge(self) -> None:
         """Have `finished` return now. Safe on any thread."""
 
+    def listen(self, job: Job, bell: Bell) -> bool:
+        """When the bell rings, set `job.rung` and nudge. False if it cannot be heard."""
+
+    def forget(self, job: Job) -> None:
+        """Stop listening."""
+
 
 class Threads:
-    """Daemon threads, so that a hung call cannot keep the process from exiting."""
+    """The executor of a real process."""
 
     def __init__(self) -> None:
         self._finished: queue.SimpleQueue[Finished | None] = queue.SimpleQueue()
+        self._crew = Crew()
 
     def start(self, job: Job, work: Callable[[], list[Outcome] | None]) -> None:
-        threading.Thread(target=lambda: self._finished.put((job, work())), daemon=True).start()
+        self._crew.run(lambda: self._finished.put((job, work())))
 
     def finished(self, timeout: float) -> list[Finished]:
         done: list[Finished | None] = []
@@ -76,6 +91,24 @@ class Threads:
 
     def nudge(self) -> None:
         self._finished.put(None)
+
+    def listen(self, job: Job, bell: Bell) -> bool:
+        def ring() -> None:
+            job.rung = True
+            self.nudge()
+
+        return listener.listen(job, bell, ring)
+
+    def forget(self, job: Job) -> None:
+        listener.forget(job)
+
+
+def _work(job: Job) -> list[Outcome] | None:
+    try:
+        return perform(job.calls)
+    except StillRunning as running:
+        job.bell, job.within = running.bell, running.within
+        return None
 
 
 @dataclass(slots=True)
@@ -210,8 +243,10 @@ class Dispatcher:
 
     def _tend(self, job: Job, now: float) -> None:
         if job.again is not None and not any(map(self._is_open, job.calls)):
+            self._drop_bell(job)
             self._close(job, now)
-        elif job.again is not None and job.again <= now:
+        elif job.again is not None and (job.rung or job.again <= now):
+            self._drop_bell(job)
             self._start(job, now)
         elif job.again is None and job.gives_up <= now:
             job.abandoned = True
@@ -263,12 +298,12 @@ class Dispatcher:
         allowed = max(_LEAST_CALL_TIME, *(call.record.timeout for call in job.calls))
         job.started, job.again, job.gives_up = now, None, math.inf if blocking else now + allowed
         self._wake = min(self._wake, job.gives_up)
-        self._executor.start(job, functools.partial(perform, job.calls))
+        self._executor.start(job, functools.partial(_work, job))
 
     def _finish(self, job: Job, outcomes: list[Outcome] | None, now: float) -> None:
         if outcomes is None:
-            job.again = now + min(_FIRST_POLL * 1.5 ** min(job.polls, 20), _LONGEST_POLL)
-            job.polls += 1
+            if not job.abandoned:
+                job.again = now + self._pause(job)
             return
         if not job.abandoned:
             self._close(job, now)
@@ -280,6 +315,21 @@ class Dispatcher:
             pace.note_locked(ErrorClass.CREDENTIALS in kinds, now)
         for call, outcome in zip(job.calls, outcomes, strict=True):
             self._deliver(call, outcome)
+
+    def _pause(self, job: Job) -> float:
+        """How long detached work is left alone, unless its bell rings."""
+        if job.bell is not None and self._executor.listen(job, job.bell):
+            job.polls = 0
+            return min(max(job.within, _FIRST_POLL), _SAFETY_POLL)
+        longest = min(max(len(self._jobs) / _POLLS_A_SECOND, _STEADY_POLL), _CROWDED_POLL)
+        pause = min(_FIRST_POLL * 1.5 ** min(job.polls, 20), longest)
+        job.polls += 1
+        return pause
+
+    def _drop_bell(self, job: Job) -> None:
+        if job.bell is not None:
+            self._executor.forget(job)
+        job.bell, job.rung = None, False
 
     def _close(self, job: Job, now: float) -> None:
         del self._jobs[job]

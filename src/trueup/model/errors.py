@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -67,8 +68,21 @@ class DriverError(TrueupError):
         self.in_doubt = kind is ErrorClass.TRANSIENT if in_doubt is None else in_doubt
 
 
+# Opens a descriptor that becomes readable when some work ends, for the caller to close. It gives
+# None if it cannot, or if the work has ended already.
+Bell = Callable[[], int | None]
+
+
 class StillRunning(Exception):
-    """Raised by a detached driver: the work goes on, so make the same call again shortly."""
+    """Raised by a detached driver: the work goes on, so make the same call again shortly.
+
+    With a `bell`, there is no need to until that rings or `within` seconds have passed.
+    """
+
+    def __init__(self, bell: Bell | None = None, within: float = math.inf) -> None:
+        super().__init__()
+        self.bell = bell
+        self.within = within
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -18,8 +18,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from trueup.model.errors import DriverError, ErrorClass, StillRunning
+from trueup.runner.processes import await_bell
 from trueup.runner.run import Run
 from trueup.runner.script import Outcome, Script
+
+_LONGEST_WAIT = 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,10 +111,13 @@ def run_once(script: Script) -> Outcome:
         attempt, pause = Attempt(Path(folder), 0), 0.002
         try:
             while True:
-                with suppress(StillRunning):
+                try:
                     return attempt.run("once", script)
-                time.sleep(pause)
-                pause = min(pause * 1.5, 0.1)
+                except StillRunning as running:
+                    bell, within = running.bell, min(running.within, _LONGEST_WAIT)
+                if not (bell and await_bell(bell(), within)):
+                    time.sleep(pause)
+                    pause = min(pause * 1.5, 0.1)
         except KeyboardInterrupt:
             for run in _entries(Path(folder, "0")):
                 Run(run).stop(signal.SIGKILL)

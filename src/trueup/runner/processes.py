@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import select
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,6 +29,27 @@ def uptime() -> float:
     return time.clock_gettime(_UPTIME_CLOCK)
 
 
+def open_process(pid: int) -> int | None:
+    """A descriptor that becomes readable when it ends. Only Linux, from 5.3, has such a thing."""
+    try:
+        return os.pidfd_open(pid)
+    except (AttributeError, OSError):
+        return None
+
+
+def await_bell(descriptor: int | None, seconds: float) -> bool:
+    """Wait until it is readable, and close it. False, at once, if there is none."""
+    if descriptor is None:
+        return False
+    try:
+        poll = select.poll()
+        poll.register(descriptor, select.POLLIN)
+        poll.poll(max(seconds, 0) * 1000)
+    finally:
+        os.close(descriptor)
+    return True
+
+
 @dataclass(frozen=True, slots=True)
 class Session:
     """A wrapper, and all that it started.
@@ -45,6 +67,15 @@ class Session:
             return self.token in psutil.Process(self.leader).cmdline()
         except psutil.Error:
             return False
+
+    def bell(self) -> int | None:
+        """A descriptor that becomes readable when the wrapper ends."""
+        descriptor = open_process(self.leader)
+        # Asked afterwards: only then is it known whose pid that was.
+        if descriptor is not None and not self.is_led():
+            os.close(descriptor)
+            return None
+        return descriptor
 
     def members(self, seen: float) -> list[psutil.Process]:
         """Its living processes. At uptime `seen`, the leader's pid was known to be this run's.

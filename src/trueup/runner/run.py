@@ -5,6 +5,7 @@ The worker adds two links: `boot`, before the start, and `stopping`, before it s
 
 from __future__ import annotations
 
+import math
 import os
 import signal
 import time
@@ -17,12 +18,14 @@ import psutil
 from trueup.model.errors import DriverError, ErrorClass, StillRunning
 from trueup.runner import masking
 from trueup.runner.launch import launch
-from trueup.runner.processes import Session, boot_id, uptime
+from trueup.runner.processes import Session, await_bell, boot_id, open_process, uptime
 from trueup.runner.script import GRACE, OUTPUT_LIMIT, Ending, Outcome, Script, last_lines
 
 # Seconds past its deadline and grace after which a wrapper is taken to be frozen.
 _OVERDUE = 2.0
 _BARRED = "barred"
+# A script that ends this soon is answered by the call that started it, which saves a second one.
+_QUICK = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +52,9 @@ class Run:
                 sync_folder(folder)
         complaint = launch(script, self.folder, fence, attempt)
         if self.is_claimed():
+            session, timeout = self._claim()
+            if session and timeout:
+                await_bell(open_process(session.leader), _QUICK)
             return
         if complaint:
             raise DriverError(ErrorClass.PERMANENT, f"the script could not start: {complaint}")
@@ -62,9 +68,10 @@ class Run:
     def outcome(self, script: Script | None = None) -> Outcome | None:
         """How a claimed run ended, or None if it goes on. Changes nothing."""
         session, timeout = self._claim()
-        # In this order: a wrapper writes its status and then exits.
-        led = session is not None and not self._is_from_earlier_boot() and session.is_led()
         status = self._line("status")
+        led = not status and session and not self._is_from_earlier_boot() and session.is_led()
+        # Read again: a wrapper writes its status and then exits.
+        status = status or self._line("status")
         late = (self.folder / "late").exists()
         if led and not status and not late:
             return None
@@ -83,7 +90,11 @@ class Run:
         """Raises StillRunning until the script has exited, or all of its processes are dead."""
         outcome = self.outcome(script)
         if outcome is None:
-            if not self._is_overdue(script.grace):
+            session, timeout = self._claim()
+            left = timeout - self._age() if timeout else math.inf
+            if left > 0:
+                raise StillRunning(session.bell if session else None, left)
+            if -left <= script.grace + _OVERDUE:
                 raise StillRunning
             (self.folder / "late").touch()
         elif outcome.ending is Ending.EXITED:
@@ -145,10 +156,8 @@ class Run:
         except psutil.Error:
             return False
 
-    def _is_overdue(self, grace: float) -> bool:
-        _, timeout = self._claim()
-        age = time.time() - (self.folder / "claim").lstat().st_mtime
-        return 0 < timeout < age - grace - _OVERDUE
+    def _age(self) -> float:
+        return time.time() - (self.folder / "claim").lstat().st_mtime
 
     def _is_from_earlier_boot(self) -> bool:
         return self._link("boot") not in (None, boot_id())
