@@ -20,6 +20,7 @@ from trueup.model.driver import Driver
 from trueup.model.durations import format_duration
 from trueup.model.groups import SUMMARY_TYPES
 from trueup.model.phases import TRANSITIONS, Phase
+from trueup.model.pools import POOL_TYPE
 from trueup.model.specs import models_in
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -80,6 +81,8 @@ def _resource(name: str, driver: Driver[Any]) -> Iterator[str]:
         [
             [*_describe(name, key, field), _on_change(driver, key), field.description or ""]
             for key, field in _fields(driver.spec_type)
+            # Trueup fills it in, and refuses it in a file.
+            if (name, key) != (POOL_TYPE, "place")
         ],
     )
     yield _table(
