@@ -64,6 +64,9 @@ class Ledger:
     def seq(self) -> int:
         return (self._counts or self._stored_counts())["seq"]
 
+    def last_id(self, kind: str) -> int:
+        return (self._counts or self._stored_counts())[kind]
+
     def next_id(self, kind: str, *, at_least: int = 0) -> int:
         """`kind` is "machine" or "ticket". No id is given twice."""
         assert self._counts is not None
