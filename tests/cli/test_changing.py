@@ -210,7 +210,7 @@ def test_retry_goes_on_to_what_waited_and_replace_makes_anew(trueup):
         ("apply app.yaml --state ftp://x", "postgresql://"),
         ("apply app.yaml --no-such-option", "No such option"),
         ("retry app", "STACK/RESOURCE"),
-        ("pause app", "No such command"),
+        ("nonesuch app", "No such command"),
         ("import app/a id -P x=1", "need --file"),
         ("import app/a \udcff", "cannot be an id"),
         ("logs app/\udcff", "cannot name a resource"),

@@ -12,3 +12,4 @@ class PoolDriver(RecordDriver[PoolSpec]):
     spec_type = PoolSpec
     in_place = tuple(PoolSpec.model_fields)
     pinning = ("member",)
+    verbatim = ("tags", "tags_on_demand", "release", "unknown", "name_pattern", "named_counters")

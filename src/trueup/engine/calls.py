@@ -107,8 +107,8 @@ class Call:
         )
 
 
-def perform(calls: Sequence[Call]) -> list[Outcome] | None:
-    """Make calls of one verb, type and scope together. None means that they are still running."""
+def perform(calls: Sequence[Call]) -> list[Outcome]:
+    """Make calls of one verb, type and scope together. Raises StillRunning if they go on."""
     first = calls[0]
     try:
         targets = [call.target() for call in calls]
@@ -131,7 +131,7 @@ def perform(calls: Sequence[Call]) -> list[Outcome] | None:
             return [Created(_storable(first.driver.create(targets[0])))]
         return [_run_step(first, targets[0])]
     except StillRunning:
-        return None
+        raise
     except Exception as error:
         return [_failure(call, error) for call in calls]
 

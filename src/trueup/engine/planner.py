@@ -248,7 +248,7 @@ class Planner:
         if old is None or not old.was_ready:
             self._add(goal, "create", "it is new")
         else:
-            self._add(goal, "update", f"its {'members' if resource.policy else 'resources'} change")
+            self._add(goal, "update", _summary_change(old, resource.policy))
 
     def _policy(self, resource: Resource) -> Policy | None:
         return self._policies.get(resource.member.group) if resource.member else None
@@ -329,6 +329,8 @@ class Planner:
             retain = record.retain_on_replace if wanted else record.retain_on_delete
             kept = record.external or (retain and record.was_ready)
             why = "it is left from an earlier attempt" if debris else reason
+            if not wanted and record.member is not None and record.member.group in self._policies:
+                why = "it leaves its group"
             action = Action(
                 name,
                 record.type,
@@ -391,3 +393,13 @@ class Planner:
                 value = UNKNOWN
             outputs[name] = mask(value, self._secrets)
         return outputs
+
+
+def _summary_change(old: Record, policy: Policy | None) -> str:
+    if policy is None:
+        return "its resources change"
+    before = old.spec["size"]
+    change = "its members change" if before == policy.size else f"size {before} -> {policy.size}"
+    # Which members are deleted first is known only when their turn comes.
+    down = f"; up to {policy.unavailable} may be down at a time" if policy.unavailable else ""
+    return change + down
