@@ -4,7 +4,7 @@ import pytest
 
 from tests.simulator.checker import Broken
 from tests.simulator.world import World
-from trueup.engine import absorb, calls, decide, ending, worker
+from trueup.engine import absorb, advancing, calls, decide, ending
 from trueup.engine.orders import Decision, Unanswered, Unsent
 from trueup.model.runs import Ending, Verdict
 
@@ -61,7 +61,7 @@ def take_no_answer_for_no_effect(patch):
         unanswered = isinstance(outcome, Unanswered)
         return absorb.absorb(record, Unsent() if unanswered else outcome, orders, now)
 
-    patch.setattr(worker, "absorb", hopeful)
+    patch.setattr(advancing, "absorb", hopeful)
 
 
 def skip_the_steps_of_a_found_object(patch):

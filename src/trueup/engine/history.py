@@ -33,6 +33,10 @@ def tell(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:
             yield "info", f"{'deleted' if new.dying else 'retained'}{known}{which}"
     elif new.phase not in (old and old.phase, Phase.PENDING, Phase.FAILED):
         yield "info", f"{new.phase}{known}{which}"
+    yield from _tell_of_calls(old, new)
+
+
+def _tell_of_calls(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:
     intent = new.intent
     if intent and not intent.verb.reads:
         if old is not None and old.intent == intent:

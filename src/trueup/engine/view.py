@@ -45,10 +45,11 @@ class View:
         self.holders: dict[str, str] = {}
         # For each record changed here and not yet stored, what it was before.
         self.unsaved: dict[str, tuple[Record | None, Record]] = {}
-        # For a steward: the resources it has ordered or, with None, dismissed; the heads of members
-        # that have changed; and its lines for the history.
+        # For a steward: the resources it has ordered or, with None, dismissed, and the heads of
+        # members that have changed.
         self.ordered: dict[str, Resource | None] = {}
         self.touched: Names = {}
+        # Resource, level and text of events that no change to a record tells of.
         self.notes: list[tuple[str, str, str]] = []
         self._timers: list[tuple[float, str]] = []
         self._by_name: defaultdict[str, Names] = defaultdict(dict)
