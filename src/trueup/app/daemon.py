@@ -100,13 +100,13 @@ class Daemon:
         journal.say("info", f"started: pid {os.getpid()}, period {period}, store {store.place}")
         for name in sorted(set(options.stacks).difference(self._stacks)):
             journal.say("warning", "there is no such stack yet", name)
-        self._add(Chore(journal, "reading the store", self._follow, _GATHER))
-        self._add(Chore(journal, "the sign of life", self._announce, _ANNOUNCE_EVERY))
-        self._add(Chore(journal, "pruning", self._prune, _PRUNE_EVERY))
+        self.add(Chore(journal, "reading the store", self._follow, _GATHER))
+        self.add(Chore(journal, "the sign of life", self._announce, _ANNOUNCE_EVERY))
+        self.add(Chore(journal, "pruning", self._prune, _PRUNE_EVERY))
         if options.orphans is not None:
             # Several sightings fit into the grace period.
             pause = min(max(options.orphans.grace / 4, 1.0), _LONGEST_BETWEEN_SWEEPS)
-            self._add(Chore(journal, "the orphan sweep", self._sweep, pause))
+            self.add(Chore(journal, "the orphan sweep", self._sweep, pause))
 
     def stop(self) -> None:
         """Returns within seconds, whatever hangs. What is left undone is as safe as a kill."""
@@ -132,7 +132,8 @@ class Daemon:
             with self._around.store.write() as transaction:
                 daemons.withdraw(transaction, self._id)
 
-    def _add(self, keeper: Keeper) -> None:
+    def add(self, keeper: Keeper) -> None:
+        """Start it, and stop it with the daemon."""
         with self._lock:
             if not self._stopping.is_set():
                 keeper.thread.start()
@@ -197,7 +198,7 @@ class Daemon:
             loops = self._loops(name).items()
             known.keepers = [LoopKeeper(self._journal, what, name, make) for what, make in loops]
             for keeper in known.keepers:
-                self._add(keeper)
+                self.add(keeper)
         elif known.keepers and not needs_loops:
             self._journal.say("info", "no longer watching: it is destroyed", name)
             for keeper in known.keepers:

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from trueup.cli import documents, options
 from trueup.cli.invocation import Exit, Invocation
 from trueup.cli.text import count, one_line
+from trueup.model.errors import InputError
 
 if TYPE_CHECKING:
     from trueup.app.planning import FileRequest
@@ -15,18 +16,42 @@ if TYPE_CHECKING:
 
 def validate(
     call: Invocation,
-    file: options.File,
+    file: Annotated[
+        Path | None, Argument(metavar="FILE", help="A Heat or CloudFormation template.")
+    ] = None,
     stack: options.StackName = None,
     parameters: options.Parameters = None,
     environments: options.Environments = None,
+    resalloc: Annotated[
+        Path | None,
+        Option(metavar="CONFIG_DIR", help="Check resalloc's server.yaml and pools.yaml instead."),
+    ] = None,
 ) -> None:
     """Check a stack file, without credentials or a store."""
+    if resalloc is not None:
+        if file or stack or parameters or environments:
+            raise InputError("--resalloc goes with no FILE, --stack, -P or -e")
+        _validate_resalloc(call, resalloc)
+        return
+    if file is None:
+        raise InputError("missing argument FILE; or pass --resalloc CONFIG_DIR")
     from trueup.app import planning
 
     definition = planning.validate(file_request(file, stack, parameters, environments))
     resources, outputs = list(definition.resources), list(definition.outputs)
     contents = f"{count(len(resources), 'resource')}, {count(len(outputs), 'output')}"
     call.done(f"{file} is valid: {contents}", resources=resources, outputs=outputs)
+
+
+def _validate_resalloc(call: Invocation, folder: Path) -> None:
+    from trueup.app.resalloc.config import read_config
+
+    config = read_config(folder)
+    warnings = [str(each) for each in config.warnings]
+    for warning in warnings:
+        call.err.line(one_line(f"warning: {warning}"))
+    verdict = f"{folder} is valid: {count(len(config.pools), 'pool')}"
+    call.done(verdict, pools=list(config.pools), warnings=warnings)
 
 
 def plan(

@@ -1,0 +1,1 @@
+"""Standing in for resalloc: its configuration, and its database."""
