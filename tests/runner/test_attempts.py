@@ -44,6 +44,19 @@ def test_a_second_wrapper_does_not_run_the_script(attempt, script, state, tmp_pa
     assert (tmp_path / "runs").read_text() == "run\n"
 
 
+def test_racing_wrappers_need_only_the_folder_and_make_one_run(script, state, tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        for race in range(10):
+            folder = state / str(race)
+            folder.mkdir(parents=True)
+            racers = [
+                pool.submit(launch.launch, script(COUNTED), folder, folder, 1) for _ in range(4)
+            ]
+            assert [racer.result() for racer in racers].count("") == 1
+            assert eventually(Run(folder).outcome).code == 0
+    assert (tmp_path / "runs").read_text() == "run\n" * 10
+
+
 @pytest.mark.parametrize(
     ("line", "ending"),
     [

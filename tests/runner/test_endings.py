@@ -14,7 +14,7 @@ import pytest
 from tests.runner.support import PATIENCE, alive, begin, eventually, finish, pid_in, until_exists
 from tests.runner.workers import killed_at
 from trueup.model.errors import DriverError, ErrorClass, StillRunning
-from trueup.runner import Ending, Run, run_once
+from trueup.runner import Ending, Run, run_once, spawn
 
 STUBBORN = "trap '' TERM; sleep 60 & echo $! >child; wait"
 
@@ -30,7 +30,7 @@ def test_an_exit_is_told_on_one_line_and_again_when_asked_again(attempt, script,
 def test_a_finished_run_leaves_no_process_and_no_zombie(attempt, script, state):
     finish(attempt().run, "x", script("true"))
     run = Run(state / "work/1/x.run")
-    wrapper = int((run.folder / "claim").readlink().name.split()[0])
+    wrapper = int((run.folder / "claim").read_text().split()[0])
     assert eventually(lambda: not run.processes() and not psutil.pid_exists(wrapper))
 
 
@@ -106,13 +106,17 @@ def test_a_killed_wrapper_is_noticed_and_its_script_ended(attempt, script, tmp_p
 
 
 def test_the_deadline_holds_with_neither_worker_nor_wrapper(attempt, script, tmp_path):
-    begin(attempt().run, "x", script(f"kill -9 $PPID; {STUBBORN}", timeout=0.5))
+    job = script(f"{until_exists('go')}; kill -9 $PPID; {STUBBORN}", timeout=1.1)
+    begin(attempt().run, "x", job)
+    (tmp_path / "go").touch()
     child = pid_in(tmp_path / "child")
     assert eventually(lambda: not alive(child))
 
 
-def test_a_script_that_signals_its_own_group_keeps_its_status(attempt, script):
-    outcome = finish(attempt().run, "x", script("trap '' TERM; kill 0; echo after; exit 4"))
+@pytest.mark.parametrize("name", ["TERM", "USR1"])
+def test_a_script_that_signals_its_own_group_keeps_its_status(attempt, script, name):
+    text = f"trap '' {name}; sleep 0.05; kill -s {name} 0; echo after; exit 4"
+    outcome = finish(attempt().run, "x", script(text))
     assert (outcome.code, outcome.output) == (4, "after\n")
 
 
@@ -125,12 +129,43 @@ def test_signals_that_the_worker_ignores_reach_the_script(attempt, script):
     assert outcome.code == 128 + signal.SIGHUP
 
 
+@pytest.mark.parametrize("hangup", [signal.SIG_DFL, signal.SIG_IGN], ids=["plain", "nohup"])
+def test_a_script_gets_no_descriptor_and_leaves_no_zombie(
+    attempt, script, tmp_path, monkeypatch, hangup
+):
+    monkeypatch.setattr(spawn, "_STOP_SIGNALS", (signal.SIGHUP,))
+    reading, writing = os.pipe()
+    os.set_inheritable(writing, True)
+    job = script(f"echo $$ >pid; {until_exists('go')}")
+    before = signal.signal(signal.SIGHUP, hangup)
+    try:
+        begin(attempt().run, "x", job)
+    finally:
+        signal.signal(signal.SIGHUP, before)
+        os.close(writing)
+    wrapper = os.getsid(pid_in(tmp_path / "pid"))
+    assert wrapper != os.getsid(0)
+    with open(reading, "rb") as pipe:
+        assert select.select([pipe], [], [], PATIENCE)[0]
+    (tmp_path / "go").touch()
+    assert eventually(lambda: not psutil.pid_exists(wrapper))
+
+
+@pytest.mark.parametrize(
+    ("claim", "ending"), [(b"", Ending.EXITED), (b"\0\xff 1 2\n", Ending.VANISHED)]
+)
+def test_a_claim_counts_once_it_is_a_line(attempt, script, state, claim, ending):
+    (state / "work/1/x.run").mkdir(parents=True)
+    (state / "work/1/x.run/claim").write_bytes(claim)
+    assert finish(attempt().run, "x", script("true")).ending is ending
+
+
 def test_a_reused_pid_is_neither_waited_for_nor_signalled(attempt, script, state):
     with subprocess.Popen(["sleep", "60"], start_new_session=True) as stranger:
         try:
             folder = state / "work/1/x.run"
             folder.mkdir(parents=True)
-            (folder / "claim").symlink_to(f"{stranger.pid} 0123456789abcdef 60")
+            (folder / "claim").write_text(f"{stranger.pid} 0123456789abcdef 60\n")
             (folder / "seen").write_text("0.01\n")
             assert finish(attempt().run, "x", script("true")).ending is Ending.VANISHED
             finish(attempt(2).enter)

@@ -102,6 +102,40 @@ def test_endless_output_does_not_keep_off_the_deadline(attempt, script):
     assert outcome.cause.startswith("timed out after 300ms")
 
 
+@pytest.mark.parametrize("before", [4070, 4076, 4092, 4096])
+def test_a_secret_or_the_end_may_straddle_the_first_block(attempt, script, state, before):
+    for name, last in [("secret", "hunter2"), ("end", "")]:
+        job = script(f"printf %{before}s; printf '{last}'", secrets=("hunter2",))
+        assert finish(attempt().run, name, job).output == " " * before + last
+    assert (state / "log").read_text() == "***".join([" " * before] * 2)
+
+
+@pytest.fixture
+def dd(tmp_path, monkeypatch):
+    """Put shell text in front of the wrapper's dd."""
+
+    def install(text):
+        (tmp_path / "dd").write_text(f'#!/bin/sh\n{text}\nexec {shutil.which("dd")} "$@"\n')
+        (tmp_path / "dd").chmod(0o700)
+        monkeypatch.setattr(os, "defpath", f"{tmp_path}:{os.defpath}")
+
+    return install
+
+
+def test_a_quick_script_costs_one_read_of_each_stream(attempt, script, tmp_path, monkeypatch, dd):
+    monkeypatch.setattr(launch, "_GATHER", 10)
+    dd(f"echo >>{tmp_path}/reads")
+    job = script("echo one; sleep 0.02; echo two; echo three >&2")
+    assert finish(attempt().run, "x", job).output == "one\ntwo\n"
+    assert (tmp_path / "reads").read_text() == "\n\n"
+
+
+def test_a_dd_that_cannot_gather_will_do(attempt, script, dd):
+    dd('case "$*" in *iflag*) echo "dd: unknown operand" >&2; exit 1 ;; esac')
+    outcome = finish(attempt().run, "x", script("echo out; echo err >&2"))
+    assert (outcome.output, outcome.cause) == ("out\n", "exit 0: err")
+
+
 def test_only_the_owner_can_read_logs_and_runs(attempt, script, state):
     finish(attempt().run, "x", script("echo"))
     modes = [stat.S_IMODE(os.stat(state / name).st_mode) for name in ("log", "work")]
@@ -118,4 +152,6 @@ def test_the_wrapper_runs_under_other_shells(attempt, script, tmp_path, monkeypa
     job = script('printf %s "$S"; exit 5', env={"S": text}, secrets=tuple(AWKWARD))
     outcome = finish(attempt().run, "x", job)
     assert (outcome.output, outcome.cause) == (text, "exit 5: " + "***" * len(AWKWARD))
+    daemon = finish(attempt().run, "z", script("sleep 60 & echo left"))
+    assert (daemon.code, daemon.output) == (0, "left\n")
     assert finish(attempt().run, "y", script("sleep 60", timeout=0.1)).cause.startswith("timed")

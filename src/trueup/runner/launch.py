@@ -1,4 +1,4 @@
-"""Starts the wrapper on this machine, and reaps it when it ends."""
+"""Starts the wrapper on this machine."""
 
 from __future__ import annotations
 
@@ -6,70 +6,57 @@ import errno
 import math
 import os
 import secrets
-import selectors
-import signal
-import subprocess
-import threading
-import time
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 from trueup.model.errors import DriverError, ErrorClass
 from trueup.runner import masking
+from trueup.runner.processes import is_readable
 from trueup.runner.script import LOG_LIMIT, OUTPUT_LIMIT, Script, last_lines
+from trueup.runner.spawn import spawn
 
 WRAPPER = Path(__file__).absolute().with_name("wrapper.sh")
 
+_ENCODING = sys.getfilesystemencoding()
 _CLAIM_PATIENCE = 5.0
-_STOP_SIGNALS = (
-    signal.SIGHUP,
-    signal.SIGINT,
-    signal.SIGQUIT,
-    signal.SIGTERM,
-    signal.SIGUSR1,
-    signal.SIGUSR2,
-    signal.SIGALRM,
-)
+# For this long the wrapper gathers output, which for a quick script saves it several processes.
+_GATHER = 0.2
 
 
 def launch(script: Script, folder: Path, fence: Path, attempt: int) -> str:
     """Start a wrapper and let it try for the claim. Returns its complaint, if it has one."""
     if script.log:
         _prepare_log(script.log)
-    try:
-        wrapper = subprocess.Popen(
-            ["/bin/sh", WRAPPER, secrets.token_hex(8)],
-            env=_environment(script, folder, fence, attempt),
-            cwd="/",
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-            preexec_fn=_default_signals if _is_deaf() else None,
-        )
-    except ValueError:
-        raise DriverError(
-            ErrorClass.PERMANENT, "the script or one of its variables holds a NUL or is not text"
-        ) from None
-    except OSError as error:
-        if error.errno != errno.E2BIG:
-            raise
-        raise DriverError(
-            ErrorClass.PERMANENT,
-            "the script or its variables are too large for the environment; use a file",
-        ) from None
-    assert wrapper.stderr is not None
-    _reaper.adopt(wrapper)
-    with wrapper.stderr as pipe, selectors.DefaultSelector() as selector:
-        selector.register(pipe, selectors.EVENT_READ)
+    reading, writing = os.pipe()
+    with open(reading, "rb", buffering=0) as pipe:
+        try:
+            argv = ["/bin/sh", str(WRAPPER), secrets.token_hex(8)]
+            spawn(argv, _environment(script, folder, fence, attempt), writing)
+        except ValueError:
+            raise DriverError(
+                ErrorClass.PERMANENT,
+                "the script or one of its variables holds a NUL or is not text",
+            ) from None
+        except OSError as error:
+            if error.errno != errno.E2BIG:
+                raise
+            raise DriverError(
+                ErrorClass.PERMANENT,
+                "the script or its variables are too large for the environment; use a file",
+            ) from None
+        finally:
+            os.close(writing)
         complaint = b""
-        while selector.select(_CLAIM_PATIENCE) and (more := os.read(pipe.fileno(), 4096)):
+        while is_readable(reading, _CLAIM_PATIENCE) and (more := pipe.read(4096)):
             complaint += more
     return last_lines(complaint)
 
 
 def _environment(script: Script, folder: Path, fence: Path, attempt: int) -> dict[bytes, bytes]:
     hidden = masking.forms(script.secrets)
+    timeout = script.timeout or 0.0
+    gather = _GATHER if timeout > 5 * _GATHER else 0
     settings = {
         "DIR": folder,
         "FENCE": fence,
@@ -77,6 +64,8 @@ def _environment(script: Script, folder: Path, fence: Path, attempt: int) -> dic
         "SCRIPT": script.text,
         "CWD": script.folder.absolute(),
         "TIMEOUT": 0 if script.timeout is None else _seconds(script.timeout),
+        "GATHER": gather,
+        "LEFT": _seconds(timeout - gather),
         "GRACE": _seconds(script.grace),
         "CAPTURE": OUTPUT_LIMIT if script.capture else 0,
         "LOG": script.log.absolute() if script.log else os.devnull,
@@ -94,7 +83,7 @@ def _environment(script: Script, folder: Path, fence: Path, attempt: int) -> dic
 
 def _encode(text: str) -> bytes:
     try:
-        return os.fsencode(text)
+        return text.encode(_ENCODING, "surrogateescape")
     except UnicodeEncodeError:
         # A stack file's text is UTF-8, even where the locale is ASCII.
         return text.encode(errors="surrogateescape")
@@ -112,47 +101,3 @@ def _prepare_log(log: Path) -> None:
         if log.stat().st_size > LOG_LIMIT:
             log.replace(f"{log}.1")
     os.close(os.open(log, os.O_WRONLY | os.O_CREAT, 0o600))
-
-
-def _is_deaf() -> bool:
-    """Under nohup or `&` some signals are ignored, and a shell cannot undo what it inherits."""
-    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, ())
-    return any(
-        each in blocked or signal.getsignal(each) == signal.SIG_IGN for each in _STOP_SIGNALS
-    )
-
-
-def _default_signals() -> None:
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    for each in _STOP_SIGNALS:
-        signal.signal(each, signal.SIG_DFL)
-
-
-class _Reaper:
-    """One thread for all wrappers, which lasts only while there are some."""
-
-    def __init__(self) -> None:
-        self._reset()
-        # A fork inherits neither the thread nor the children, and perhaps a held lock.
-        os.register_at_fork(after_in_child=self._reset)
-
-    def _reset(self) -> None:
-        self._children: list[subprocess.Popen[bytes]] = []
-        self._lock = threading.Lock()
-
-    def adopt(self, child: subprocess.Popen[bytes]) -> None:
-        with self._lock:
-            if not self._children:
-                threading.Thread(target=self._reap, name="trueup-reaper", daemon=True).start()
-            self._children.append(child)
-
-    def _reap(self) -> None:
-        while True:
-            time.sleep(0.5)
-            with self._lock:
-                self._children = [child for child in self._children if child.poll() is None]
-                if not self._children:
-                    return
-
-
-_reaper = _Reaper()

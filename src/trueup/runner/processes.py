@@ -37,14 +37,19 @@ def open_process(pid: int) -> int | None:
         return None
 
 
+def is_readable(descriptor: int, seconds: float) -> bool:
+    """Waits up to `seconds` for it to be."""
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(max(seconds, 0) * 1000))
+
+
 def await_bell(descriptor: int | None, seconds: float) -> bool:
     """Wait until it is readable, and close it. False, at once, if there is none."""
     if descriptor is None:
         return False
     try:
-        poll = select.poll()
-        poll.register(descriptor, select.POLLIN)
-        poll.poll(max(seconds, 0) * 1000)
+        is_readable(descriptor, seconds)
     finally:
         os.close(descriptor)
     return True

@@ -34,7 +34,7 @@ class Run:
 
     def is_claimed(self) -> bool:
         """Whether it can no longer be started: it has been, may have been, or is barred."""
-        return self._link("claim") is not None or self._is_from_earlier_boot()
+        return self._claim_line() is not None or self._is_from_earlier_boot()
 
     def start(self, script: Script, fence: Path, attempt: int) -> None:
         """Start it, unless somebody has. Raises StillRunning if that is not yet settled."""
@@ -50,11 +50,15 @@ class Run:
             # A power cut may lose the claim. This link then says that it may have started.
             for folder in (self.folder, *self.folder.parents[:3]):
                 sync_folder(folder)
+        # The wrapper would need a process for each.
+        for name in ("out", "err", "flushed"):
+            with suppress(FileExistsError):
+                os.mkfifo(self._path(name), 0o600)
         complaint = launch(script, self.folder, fence, attempt)
-        if self.is_claimed():
-            session, timeout = self._claim()
-            if session and timeout:
-                await_bell(open_process(session.leader), _QUICK)
+        session, timeout = self._claim()
+        if session and timeout:
+            await_bell(open_process(session.leader), _QUICK)
+        if session or self.is_claimed():
             return
         if complaint:
             raise DriverError(ErrorClass.PERMANENT, f"the script could not start: {complaint}")
@@ -72,7 +76,7 @@ class Run:
         led = not status and session and not self._is_from_earlier_boot() and session.is_led()
         # Read again: a wrapper writes its status and then exits.
         status = status or self._line("status")
-        late = (self.folder / "late").exists()
+        late = os.path.exists(self._path("late"))
         if led and not status and not late:
             return None
         lines = last_lines(self._bytes("err.tail")) or last_lines(self._bytes("out.tail"))
@@ -80,7 +84,7 @@ class Run:
             output = self._output(session, script.secrets) if script and script.capture else b""
             if output is not None:
                 return Outcome(Ending.EXITED, int(status.removeprefix("exit ")), output, lines)
-        if status == "stopped" or self._link("claim") == _BARRED:
+        if status == "stopped" or self._claim_line() == _BARRED:
             return Outcome(Ending.STOPPED, last_lines=lines)
         return Outcome(
             Ending.TIMED_OUT if late else Ending.VANISHED, last_lines=lines, timeout=timeout
@@ -125,7 +129,9 @@ class Run:
     def bar(self) -> None:
         """See to it that it never starts, if it has not yet."""
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        self._link_once("claim", _BARRED)
+        if self._claim_line() is None:
+            with open(self._path("claim"), "a") as claim:
+                claim.write(f"{_BARRED}\n")
 
     def stop(self, first: int | None = signal.SIGTERM, grace: float = GRACE) -> bool:
         """Take the next step in ending all its processes, and say whether they are dead."""
@@ -163,10 +169,15 @@ class Run:
         return self._link("boot") not in (None, boot_id())
 
     def _claim(self) -> tuple[Session | None, float]:
-        match (self._link("claim") or "").split():
-            case [pid, token, timeout]:
-                return Session(int(pid), token), float(timeout)
+        # A power cut may have left anything in the file.
+        with suppress(ValueError):
+            pid, token, timeout = (self._claim_line() or "").split()
+            return Session(int(pid), token), float(timeout)
         return None, 0.0
+
+    def _claim_line(self) -> str | None:
+        line, whole, _ = self._bytes("claim").partition(b"\n")
+        return line.decode(errors="replace") if whole else None
 
     def _seen(self) -> float:
         return max(map(float, self._bytes("seen").split(b"\n")[:-1]), default=-1.0)
@@ -175,6 +186,10 @@ class Run:
         output = masking.unmask(self._bytes("output"), session.token, secrets)
         return None if output is None else output[:OUTPUT_LIMIT]
 
+    def _path(self, name: str) -> str:
+        # Joining with pathlib costs more than reading the file.
+        return f"{self.folder}/{name}"
+
     def _line(self, name: str) -> str:
         """A file's one line, or nothing if it is not all there."""
         content = self._bytes(name)
@@ -182,20 +197,21 @@ class Run:
 
     def _bytes(self, name: str) -> bytes:
         try:
-            return (self.folder / name).read_bytes()
+            with open(self._path(name), "rb", buffering=0) as file:
+                return file.read()
         except FileNotFoundError:
             return b""
 
     def _link(self, name: str) -> str | None:
         try:
-            return os.readlink(self.folder / name)
+            return os.readlink(self._path(name))
         except FileNotFoundError:
             return None
 
     def _link_once(self, name: str, content: str) -> bool:
         """A link comes into being with its content, and for only one of those who try."""
         try:
-            os.symlink(content, self.folder / name)
+            os.symlink(content, self._path(name))
         except FileExistsError:
             return False
         return True

@@ -5,10 +5,11 @@
 # TOKEN is random, and is in argv so that the wrapper can be told from a process that reuses its
 # pid. Everything else arrives as TRUEUP_RUN_*, since argv is public:
 #
-#     DIR             the run's folder, which exists
+#     DIR             the run's folder, which exists, and may already have the three FIFOs
 #     FENCE, ATTEMPT  it does not start if FENCE has an entry with a higher number than ATTEMPT
 #     SCRIPT, CWD     what to run, and where
 #     TIMEOUT, GRACE  seconds until TERM (0: never), and from then until KILL
+#     GATHER, LEFT    TIMEOUT in two parts; during the first (0: none) output may wait unread
 #     CAPTURE         bytes of standard output to keep (0: it only goes to the log)
 #     LOG, LOG_LIMIT  where output is appended, and the size at which that becomes LOG.1
 #     HEADING         a line for the log, or nothing
@@ -19,7 +20,7 @@
 #
 # It leaves in DIR:
 #
-#     claim           a link to "PID TOKEN TIMEOUT"; whoever makes it runs the script
+#     claim           lines of "PID TOKEN TIMEOUT"; whoever appends the first runs the script
 #     pid, timer      the pids of the script's shell and of the deadline's
 #     output          standard output, with MARK TOKEN N MARK for secret N, then MARK TOKEN "."
 #     out.tail, err.tail    the latest output
@@ -28,11 +29,22 @@
 #     status          "exit N", "late" or "stopped"; written last, and void without its newline
 #
 # Outside subshells every variable starts with _trueup_, so that none of the script's is changed.
+# Starting a process costs more than all else here, so a quick script is run with few of them.
 
 _trueup_token=$1
 _trueup_dir=$TRUEUP_RUN_DIR
 _trueup_end=$TRUEUP_RUN_MARK$1.
+_trueup_block=4096
 _trueup_signals='HUP INT QUIT TERM USR1 USR2 PIPE'
+
+# Appends do not interleave, so of all who try only one finds its own line first.
+claim() {
+    set -- "$$ $_trueup_token $TRUEUP_RUN_TIMEOUT"
+    echo "$1" >>"$_trueup_dir/claim" && read -r _trueup_rest <"$_trueup_dir/claim" || return
+    [ "$_trueup_rest" = "$1" ] && return
+    echo "it is already claimed" >&2
+    return 1
+}
 
 superseded() {
     for _trueup_entry in "$TRUEUP_RUN_FENCE"/[0-9]*; do
@@ -60,11 +72,27 @@ pause() {
     wait $!
 }
 
+# Fills the block that a pump is gathering, with NULs, which it drops. Opening a FIFO both ways
+# does not wait for a pump that has ended.
+end_gathering() {
+    nuls='\0\0\0\0'
+    while [ ${#nuls} -lt $((2 * _trueup_block)) ]; do nuls=$nuls$nuls; done
+    printf "$nuls" 1<>"$_trueup_dir/err"
+    [ "$TRUEUP_RUN_CAPTURE" -gt 0 ] && printf "$nuls" 1<>"$_trueup_dir/out"
+}
+
 # A process of its own, so that the deadline holds even if the wrapper is killed.
 enforce_deadline() {
-    trap 'kill -s KILL $!; wait; exit' ALRM
-    PATH=$TRUEUP_RUN_PATH
-    pause "$TRUEUP_RUN_TIMEOUT"
+    pump=$!
+    trap '[ $! = "$pump" ] || kill -s KILL $!; wait; exit' ALRM
+    exec 4>&- 5>&- 6<&-
+    export LC_ALL=C PATH="$TRUEUP_RUN_PATH"
+    if [ "$TRUEUP_RUN_GATHER" != 0 ]; then
+        pause "$TRUEUP_RUN_GATHER"
+        # In the background, since a full pipe must not hold up the deadline.
+        end_gathering &
+    fi
+    pause "$TRUEUP_RUN_LEFT"
     echo >"$_trueup_dir/late"
     kill -s TERM 0
     pause "$TRUEUP_RUN_GRACE"
@@ -156,7 +184,8 @@ scan() {
 pump() {
     stream=$1 capture=$2 room=$2
     exec 6>"$_trueup_dir/flushed" <"$_trueup_dir/$stream"
-    export LC_ALL=C PATH="$TRUEUP_RUN_PATH"
+    # GNU dd would otherwise answer a USR1 to the group with a report, in the midst of the output.
+    export LC_ALL=C PATH="$TRUEUP_RUN_PATH" POSIXLY_CORRECT=1
     umask 077
     newline='
 '
@@ -168,6 +197,17 @@ pump() {
         # Shells cut strings in quadratic time.
         block=4096
     done
+    # All that a quick script prints, and the end of it, is taken in one go. A dd that does not
+    # know the flag fails before it has read anything.
+    if [ "$TRUEUP_RUN_GATHER" != 0 ] &&
+        chunk=$(dd bs=$_trueup_block count=1 iflag=fullblock 2>&1)
+    then
+        text=${chunk%[01]+[01] records in*}
+        # Only the end of the stream makes for less than a full block.
+        case $chunk in "$text"0*) scan "$@"; return ;; esac
+        hold_back "$@"
+        scan "$@"
+    fi
     # dd is the one standard tool that takes what has arrived without waiting for a newline or a
     # full buffer. Its report follows the data: that keeps trailing newlines, and tells the end of
     # the stream from a block of NULs, which the shell drops.
@@ -190,7 +230,8 @@ become_script() {
     done
     unset TRUEUP_RUN_FENCE TRUEUP_RUN_ATTEMPT TRUEUP_RUN_CWD TRUEUP_RUN_TIMEOUT TRUEUP_RUN_GRACE \
         TRUEUP_RUN_CAPTURE TRUEUP_RUN_LOG TRUEUP_RUN_LOG_LIMIT TRUEUP_RUN_HEADING \
-        TRUEUP_RUN_SECRETS TRUEUP_RUN_INITIALS TRUEUP_RUN_MARK TRUEUP_RUN_PATH
+        TRUEUP_RUN_SECRETS TRUEUP_RUN_INITIALS TRUEUP_RUN_MARK TRUEUP_RUN_PATH \
+        TRUEUP_RUN_GATHER TRUEUP_RUN_LEFT
     export TRUEUP_RUN="$_trueup_token"
     # The script's text may hold a secret, so it is not an argument either.
     set -- 'echo $$ >"$TRUEUP_RUN_DIR/pid"' \
@@ -201,22 +242,19 @@ become_script() {
 main() {
     # The helpers inherit this, and so outlast a signal to the group, even the script's `kill 0`.
     trap '' $_trueup_signals
+    cd /
 
     # The wrapper claims the run, not the worker: a worker killed at any point of the start leaves
     # either no claim, or a wrapper that needs nothing more from it.
-    PATH=$TRUEUP_RUN_PATH ln -s "$$ $_trueup_token $TRUEUP_RUN_TIMEOUT" "$_trueup_dir/claim" || exit
+    claim || exit
     # A later attempt makes its entry and then reads the claims. This is the opposite order, so at
     # least one of the two sees the other.
     superseded 2>/dev/null && finish stopped
-    PATH=$TRUEUP_RUN_PATH mkfifo "$_trueup_dir/out" "$_trueup_dir/err" "$_trueup_dir/flushed" || exit
+    for _trueup_entry in "$_trueup_dir/out" "$_trueup_dir/err" "$_trueup_dir/flushed"; do
+        [ -p "$_trueup_entry" ] || PATH=$TRUEUP_RUN_PATH mkfifo "$_trueup_entry" || exit
+    done
     exec >/dev/null 2>&1
 
-    _trueup_timer=
-    if [ "$TRUEUP_RUN_TIMEOUT" != 0 ]; then
-        enforce_deadline &
-        _trueup_timer=$!
-        echo $! >"$_trueup_dir/timer"
-    fi
     [ -n "$TRUEUP_RUN_HEADING" ] && printf '%s\n' "$TRUEUP_RUN_HEADING" >>"$TRUEUP_RUN_LOG"
     pump err 0 &
     if [ "$TRUEUP_RUN_CAPTURE" -gt 0 ]; then
@@ -225,6 +263,13 @@ main() {
     else
         # One pipe keeps the two streams in order.
         exec 6<"$_trueup_dir/flushed" 5>"$_trueup_dir/err" 4>&5
+    fi
+    # Only now, since it may write to the pipes, which must be open by then.
+    _trueup_timer=
+    if [ "$TRUEUP_RUN_TIMEOUT" != 0 ]; then
+        enforce_deadline &
+        _trueup_timer=$!
+        echo $! >"$_trueup_dir/timer"
     fi
 
     # Caught rather than ignored, and in the foreground: the script gets default signal handling.
