@@ -35,9 +35,11 @@ def unmask(captured: bytes, token: str, secrets: Iterable[str]) -> bytes | None:
     prefix = MARK + token.encode()
     if not captured.endswith(prefix + b"."):
         return None
+    output = captured.removesuffix(prefix + b".")
+    # The token makes each run's pattern a new one to compile.
+    if prefix not in output:
+        return output
     known = dict(enumerate(forms(secrets), start=1))
     return re.sub(
-        re.escape(prefix) + rb"(\d+)" + MARK,
-        lambda match: known.get(int(match[1]), b"***"),
-        captured.removesuffix(prefix + b"."),
+        re.escape(prefix) + rb"(\d+)" + MARK, lambda match: known.get(int(match[1]), b"***"), output
     )
