@@ -1,9 +1,11 @@
 """The commands that run the daemon, and that suspend its work on a stack."""
 
+import inspect
 import queue
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 _STDERR = 2
 _SHORTEST_PERIOD = 0.1
 _HEED_SIGNALS = 0.5
+# The options of `serve` that `worker` lacks.
+_SERVING = ("resalloc", "listen", "no_import")
 
 
 class LogFormat(StrEnum):
@@ -32,8 +36,18 @@ class LogLevel(StrEnum):
     ERROR = "error"
 
 
-def worker(
+def serve(
     call: Invocation,
+    resalloc: Annotated[
+        Path | None,
+        Option(metavar="CONFIG_DIR", help="Run resalloc's pools, and serve its clients."),
+    ] = None,
+    listen: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Where to serve. Default: as in server.yaml.")
+    ] = None,
+    no_import: Annotated[
+        bool, Option("--no-import", help="Start without importing resalloc's database.")
+    ] = False,
     period: Annotated[
         str, Option(metavar="DURATION", help="How often to look at every resource.")
     ] = "60s",
@@ -67,7 +81,7 @@ def worker(
         Option(metavar="N", min=1, help="With more orphans than this, delete none. Default: 10."),
     ] = None,
 ) -> None:
-    """Run the daemon: finish open runs, mend drift and heal, until stopped."""
+    """Run the daemon, and with --resalloc its server, until stopped."""
     # None asks it to stop. Unlike an Event, this may be used from a signal handler.
     endings: queue.SimpleQueue[StoreError | None] = queue.SimpleQueue()
     call.signals.on_first = lambda: endings.put(None)
@@ -77,6 +91,15 @@ def worker(
     from trueup.app.journal import Journal
     from trueup.cli.daemon_log import Log, relayed
 
+    stand_in = None
+    if resalloc is not None:
+        from trueup.app.resalloc.settings import STACK
+        from trueup.server.stand_in import StandIn
+
+        stand_in = StandIn(resalloc, listen, call.settings(), take_over=not no_import)
+        stacks = stacks and [*stacks, STACK]
+    elif listen is not None or no_import:
+        raise InputError("--listen and --no-import need --resalloc")
     chosen = DaemonOptions(
         period=_duration("--period", period, _SHORTEST_PERIOD),
         stacks=tuple(dict.fromkeys(stacks or ())),
@@ -87,14 +110,30 @@ def worker(
         journal = Journal(around, log.write)
         daemon = Daemon(around, chosen, journal, endings.put)
         with relayed(journal):
-            daemon.start()
-            error = _await(endings)
-            journal.say("error" if error else "info", f"stopping: {error or 'asked to'}")
+            with ExitStack() as serving:
+                chores = []
+                if stand_in is not None:
+                    chores = serving.enter_context(stand_in.running(around, journal, log.write))
+                daemon.start()
+                for chore in chores:
+                    daemon.add(chore)
+                error = _await(endings)
+                journal.say("error" if error else "info", f"stopping: {error or 'asked to'}")
             daemon.stop()
             journal.say("info", "stopped")
     if error is not None:
         raise error
     call.answer({"ok": True, "verdict": f"{call.command} stopped"})
+
+
+def worker(call: Invocation, **chosen: Any) -> None:
+    """Run the daemon: finish open runs, mend drift and heal, until stopped."""
+    serve(call, **chosen)
+
+
+vars(worker)["__signature__"] = inspect.Signature(
+    [each for each in inspect.signature(serve).parameters.values() if each.name not in _SERVING]
+)
 
 
 def _await(endings: "queue.SimpleQueue[StoreError | None]") -> StoreError | None:
@@ -151,7 +190,7 @@ def _set_paused(call: Invocation, stack: str, paused: bool, done: str, needless:
 
 COMMANDS: dict[str, Command] = {
     "worker": worker,
-    "serve": worker,
+    "serve": serve,
     "pause": pause,
     "resume": resume,
 }

@@ -1,0 +1,296 @@
+"""Pools over resalloc's protocol, with trivial hooks: Trueup, and any other server beside it."""
+
+import argparse
+import asyncio
+import json
+import os
+import resource
+import signal
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import xmlrpc.client
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+TRUEUP = f"{sys.executable} -m trueup serve --resalloc $CONFIG_DIR"
+TAG = "bench"
+MEASURES = ("latency", "churn", "fill", "idle", "waiting")
+ERRORS = (OSError, xmlrpc.client.Error)
+
+
+class Server:
+    def __init__(self, url, process=None, folder=None):
+        self.url, self.process, self.folder = url, process, folder
+        self.began = time.monotonic()
+
+    def client(self):
+        return xmlrpc.client.ServerProxy(self.url, allow_none=True)
+
+    def made(self):
+        return (self.folder / "made").stat().st_size
+
+    def until(self, condition, patience):
+        give_up = time.monotonic() + patience
+        while not condition():
+            if self.process.poll() is not None:
+                sys.exit(f"the server ended:\n{(self.folder / 'log').read_text()[-2000:]}")
+            if time.monotonic() > give_up:
+                raise TimeoutError(f"only {self.made():,} machines after {patience:.0f} s")
+            time.sleep(0.02)
+
+    def answers(self):
+        with suppress(*ERRORS):
+            return self.client().system.listMethods()
+
+    def cpu(self):
+        """Seconds used by it, its descendants and those that they have waited for."""
+        top, total = psutil.Process(self.process.pid), 0
+        for each in (top, *top.children(recursive=True)):
+            with suppress(psutil.Error):
+                total += sum(each.cpu_times()[:4])
+        return total
+
+    def share_of_a_core(self, seconds):
+        before = self.cpu()
+        time.sleep(seconds)
+        return (self.cpu() - before) / seconds
+
+    def fill(self, machines, options):
+        """Returns the seconds from its first answer to the last `cmd_new`, once it is at rest."""
+        self.until(lambda: self.made() >= machines, options.patience)
+        took = time.monotonic() - self.began
+        for _ in range(30):
+            if self.share_of_a_core(1) < 0.1:
+                break
+        return took
+
+
+@contextmanager
+def started(command, options, *, warm, most=None):
+    """A new server on a new configuration, or the one that is running at a URL."""
+    if command.startswith("http://"):
+        yield Server(command)
+        return
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        port = configure(folder, warm, warm if most is None else most, options.starting)
+        env = os.environ | {"CONFIG_DIR": name, "TRUEUP_STATE": f"{name}/state"}
+        with (folder / "log").open("wb") as log:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            process = subprocess.Popen(command, shell=True, env=env, process_group=0, **streams)
+        try:
+            server = Server(f"http://127.0.0.1:{port}", process, folder)
+            server.until(server.answers, options.patience)
+            server.began = time.monotonic()
+            yield server
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def configure(folder, warm, most, starting):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    (folder / "made").touch()
+    (folder / "logs").mkdir()
+    server = {
+        "db_url": f"sqlite:///{folder}/db.sqlite",
+        "logdir": f"{folder}/logs",
+        "hostname": "127.0.0.1",
+        "port": port,
+        "loglevel": "warning",
+    }
+    (folder / "server.yaml").write_text(json.dumps(server))
+    write_pool(folder, warm, most, starting)
+    return port
+
+
+def write_pool(folder, warm, most, starting):
+    pool = {
+        "max": most,
+        "max_prealloc": warm,
+        "max_starting": starting,
+        "tags": [TAG],
+        "cmd_new": f"printf . >> {folder}/made; echo $RESALLOC_NAME",
+        "cmd_delete": "true",
+    }
+    (folder / "draft").write_text(json.dumps({"bench": pool}))
+    (folder / "draft").rename(folder / "pools.yaml")
+
+
+def borrow(client):
+    """One ticket from start to end. Returns the seconds until its machine's data had come."""
+    began = time.perf_counter()
+    ticket = client.takeTicket([TAG])
+    client.waitTicket(ticket)
+    took = time.perf_counter() - began
+    client.closeTicket(ticket)
+    return took
+
+
+def latency(command, options):
+    for warm in options.warm if "://" not in command else options.warm[:1]:
+        with started(command, options, warm=warm, most=warm + 20) as server:
+            if server.process:
+                server.fill(warm, options)
+            times = []
+            for _ in range(options.takes):
+                # A new connection each time, as a build has; then time to replace the machine.
+                with server.client() as client:
+                    times.append(borrow(client) * 1000)
+                time.sleep(options.gap)
+        times.sort()
+        yield f"take to machine, {warm:,} warm: median ms", statistics.median(times), min
+        yield f"take to machine, {warm:,} warm: p95 ms", times[len(times) * 95 // 100], min
+
+
+def churn(command, options):
+    """Each ticket uses up a machine, which is deleted and made anew."""
+
+    def keep_borrowing(_):
+        done = errors = 0
+        while time.monotonic() < end:
+            try:
+                borrow(server.client())
+                done += time.monotonic() < end
+            except ERRORS:
+                errors += 1
+        return done, errors
+
+    with started(command, options, warm=20, most=50) as server:
+        if server.process:
+            server.fill(20, options)
+        end = time.monotonic() + options.seconds
+        with ThreadPoolExecutor(options.clients) as clients:
+            counts = list(clients.map(keep_borrowing, range(options.clients)))
+    done, errors = map(sum, zip(*counts, strict=True))
+    yield "churn: tickets a second", done / options.seconds, max
+    yield "churn: errors", errors, None
+
+
+def fill_and_idle(command, options):
+    with started(command, options, warm=options.fill) as server:
+        yield f"fill {options.fill:,}: seconds", server.fill(options.fill, options), min
+        if "idle" in options.only:
+            share = server.share_of_a_core(options.idle)
+            yield f"idle at {options.fill:,}: % of a core", share * 100, min
+
+
+async def call(url, method, *arguments, sent=lambda: None):
+    host, _, port = url.removeprefix("http://").partition("/")[0].rpartition(":")
+    body = xmlrpc.client.dumps(arguments, method).encode()
+    reader, writer = await asyncio.open_connection(host, port)
+    try:
+        writer.write(b"POST / HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+        sent()
+        head, _, answer = (await reader.read()).partition(b"\r\n\r\n")
+    finally:
+        writer.close()
+    if b" 200 " not in head:
+        raise ConnectionError(head)
+    return xmlrpc.client.loads(answer)[0][0]
+
+
+async def crowd(server, options):
+    """All connect at once to an empty pool, which is then allowed to grow. Counts the served."""
+    count, sent = options.waiting, []
+    ids = [await call(server.url, "takeTicket", [TAG]) for _ in range(count)]
+    waits = [
+        asyncio.create_task(call(server.url, "waitTicket", id, sent=lambda: sent.append(1)))
+        for id in ids
+    ]
+    for _ in range(300):
+        await asyncio.sleep(0.1)
+        if len(sent) >= count:
+            break
+    await asyncio.sleep(2)
+    if server.folder:
+        write_pool(server.folder, count, count, options.starting)
+        # resalloc reads its pools again when a ticket is taken or closed.
+        with suppress(*ERRORS):
+            await call(server.url, "closeTicket", await call(server.url, "takeTicket", ["none"]))
+    done, _ = await asyncio.wait(waits, timeout=options.patience)
+    for id in ids if not server.folder else ():
+        await call(server.url, "closeTicket", id)
+    return len({each.result().data for each in done if each.exception() is None})
+
+
+def waiting(command, options):
+    with started(command, options, warm=0) as server:
+        served = asyncio.run(crowd(server, options))
+    yield f"{options.waiting:,} waiting clients: not served", options.waiting - served, None
+
+
+def measure(name, command, options):
+    chosen = [each for each in (latency, churn, waiting) if each.__name__ in options.only]
+    if {"fill", "idle"}.intersection(options.only) and "://" not in command:
+        chosen.append(fill_and_idle)
+    for each in chosen:
+        try:
+            for what, value, best in each(command, options):
+                print(f"{name}: {what}: {value:,.2f}", file=sys.stderr, flush=True)
+                yield what, (value, best)
+        except ERRORS as error:
+            print(f"{name}: {each.__name__} failed: {error}", file=sys.stderr, flush=True)
+
+
+def report(results):
+    both = len(results) == 2
+    print(f"| | {' | '.join(results)} |{' Times better |' * both}")
+    print("|---" * (1 + len(results) + both) + "|")
+    for what in dict.fromkeys(what for figures in results.values() for what in figures):
+        found = [figures.get(what, (None, None)) for figures in results.values()]
+        cells = ["" if value is None else f"{round(value, 2):,g}" for value, _ in found]
+        if both:
+            (ours, best), (theirs, _) = found
+            ratio = best and ours and theirs and (theirs / ours if best is min else ours / theirs)
+            cells.append(f"{ratio:.1f}" if ratio else "")
+        print(f"| {what} | {' | '.join(cells)} |")
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    add = parser.add_argument
+    server = (
+        "a shell command that starts a server on the folder $CONFIG_DIR; or the URL of a running"
+        f" one, with a pool tagged '{TAG}', for latency, churn and waiting"
+    )
+    add("--other", metavar="COMMAND|URL", help=server)
+    add("--trueup", metavar="COMMAND|URL", default=TRUEUP, help="likewise; empty to leave it out")
+    add("--only", nargs="+", choices=MEASURES, default=MEASURES, help="what to measure")
+    add("--warm", nargs="+", type=int, default=[20, 1000, 10000], help="pool sizes for latency")
+    add("--other-warm", nargs="+", type=int, default=[20, 1000], help="those for the other server")
+    add("--takes", type=int, default=100, help="for each latency")
+    add("--gap", type=float, default=0.25, help="seconds between those takes")
+    add("--clients", type=int, default=8, help="for churn")
+    add("--seconds", type=float, default=20, help="of churn")
+    add("--fill", type=int, default=1000, help="machines, for fill and idle")
+    add("--idle", type=float, default=60, help="seconds")
+    add("--waiting", type=int, default=1000, help="clients")
+    add("--starting", type=int, default=50, help="the pool's max_starting")
+    add("--patience", type=float, default=600, help="seconds, before a wait is given up")
+    options = parser.parse_args()
+    socket.setdefaulttimeout(min(options.patience, 60))
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 65536) if hard > 0 else 10240, hard))
+    results = {}
+    if options.trueup:
+        results["Trueup"] = dict(measure("Trueup", options.trueup, options))
+    if options.other:
+        options.warm = options.other_warm
+        results["Other"] = dict(measure("Other", options.other, options))
+    report(results)
+
+
+if __name__ == "__main__":
+    main()

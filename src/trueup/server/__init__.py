@@ -1,0 +1,1 @@
+"""What `trueup serve` says over the network."""
