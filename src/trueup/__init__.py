@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from trueup.app.api import apply, destroy, plan, status
+    from trueup.app.borrowing import Loan, borrow
     from trueup.app.running import Result
     from trueup.app.status import ResourceStatus, StackStatus
     from trueup.model.errors import InputError, TrueupError
@@ -15,18 +16,28 @@ __all__ = [
     "Action",
     "Failure",
     "InputError",
+    "Loan",
     "Plan",
     "ResourceStatus",
     "Result",
     "StackStatus",
     "TrueupError",
     "apply",
+    "borrow",
     "destroy",
     "plan",
     "status",
 ]
 
-_HOMES = ("model.errors", "model.records", "model.plans", "app.status", "app.running", "app.api")
+_HOMES = (
+    "model.errors",
+    "model.records",
+    "model.plans",
+    "app.borrowing",
+    "app.status",
+    "app.running",
+    "app.api",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,8 @@ import pytest
 
 import trueup
 from tests.stacks.conftest import OBJECT, command, gate, is_running, until
-from trueup.app import operations, planning, status
+from trueup.app import operations, planning
+from trueup.app.history import History
 from trueup.app.running import Audience, RunOptions, carry_out
 from trueup.app.settings import Settings, surroundings
 from trueup.controllers.stack import StalePlan, submit
@@ -86,7 +87,7 @@ def test_an_identical_apply_joins_the_run(site, around):
     first = site.start("apply", site.file, "--json")
     site.reached("create")
     second = site.start("apply", site.file, "--json")
-    until(lambda: any("joined" in event.text for event in status.events(around, "app")))
+    until(lambda: any("joined" in event.text for event in History(around, "app").read()))
 
     site.touch("create.open")
 
@@ -128,9 +129,9 @@ def test_a_plan_commits_only_against_the_revision_it_was_made_from(site, around)
 
 def test_a_plan_changes_nothing(site, around):
     site.write({"vm": command()}).applied()
-    before = trueup.status("app"), status.events(around, "app"), site.objects()
+    before = trueup.status("app"), History(around, "app").read(), site.objects()
     assert site.write({"new": command()}).actions() == {"new": "create", "vm": "delete"}
-    assert (trueup.status("app"), status.events(around, "app"), site.objects()) == before
+    assert (trueup.status("app"), History(around, "app").read(), site.objects()) == before
 
 
 def test_a_rollback_takes_back_the_old_object_without_its_file(site, around):

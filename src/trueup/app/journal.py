@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import TrueupError
 from trueup.model.masking import mask_text
+from trueup.model.pools import owner_of
 from trueup.model.runs import Event, Stack
 
 
@@ -40,16 +41,20 @@ class Journal:
         self._secrets[stack.name] = {form for s in stack.secrets for form in (s, repr(s)[1:-1])}
 
     def events(self, stack: str, events: Iterable[Event]) -> None:
+        owner = owner_of(stack)
         for each in events:
             text = self._masked(each.text, stack)
-            run = each.run or None
-            self._write(Entry(each.at, each.level, text, stack, each.resource, run, each.id))
+            # What a pool does is part of no run.
+            run = each.run if each.run and owner == stack else None
+            self._write(Entry(each.at, each.level, text, owner, each.resource, run, each.id))
 
     def say(
         self, level: str, text: str, stack: str | None = None, bug: BaseException | None = None
     ) -> None:
         trace = self._masked("".join(traceback.format_exception(bug)), stack) if bug else None
         text = self._masked(text, stack)
+        if stack is not None and owner_of(stack) != stack:
+            stack, text = owner_of(stack), f"its pools: {text}"
         self._write(Entry(self._around.clock(), level, text, stack, traceback=trace))
 
     def failure(self, what: str, error: Exception, then: str, stack: str | None = None) -> None:

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import secrets
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from trueup.app import liveness
-from trueup.app.addresses import check_stack_name, known_resource, stored_stack
+from trueup.app import liveness, machines
+from trueup.app.addresses import (
+    check_stack_name,
+    known_resource,
+    stack_names,
+    stored_stack,
+)
 from trueup.app.planning import FileRequest, read_revision
 from trueup.app.settings import Settings
 from trueup.app.status import ResourceStatus, describe
@@ -19,6 +25,8 @@ from trueup.controllers.stack import end_run
 from trueup.engine.leases import is_live
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import DamagedStore, InputError, did_you_mean
+from trueup.model.pools import POOL_TYPE, Machine, owner_of
+from trueup.model.records import Record
 from trueup.model.runs import Ending, Stack
 from trueup.store import Store, backups, daemons
 
@@ -39,9 +47,22 @@ def cancel(around: Surroundings, name: str) -> int | None:
 def forget(around: Surroundings, stack: str, resource: str) -> list[tuple[str, ResourceStatus]]:
     """Drop a resource's records. Returns the uid and state of each that may leave an object."""
     known_resource(around, stack, resource)
+    # The pool goes first, so that it starts no more. A rerun finds the machines that are left.
+    dropped = records.forget(around, stack, resource)
+    pooled = [each for each in machines.list_machines(around, stack) if each.pool == resource]
+    return _left([r for r in dropped if r.type != POOL_TYPE]) + forget_machines(around, pooled)
+
+
+def forget_machines(
+    around: Surroundings, chosen: Sequence[Machine]
+) -> list[tuple[str, ResourceStatus]]:
+    return _left([record for each in chosen for record in machines.forget(around, each)])
+
+
+def _left(dropped: Sequence[Record]) -> list[tuple[str, ResourceStatus]]:
     return [
-        (record.marker, describe(resource, None, [record], lambda _: None)[0])
-        for record in records.forget(around, stack, resource)
+        (record.marker, describe(record.name, None, [record], lambda _: None)[0])
+        for record in dropped
         if record.id is not None or record.sent_at is not None
     ]
 
@@ -88,13 +109,13 @@ def restore(settings: Settings, path: Path, *, overwrite: bool) -> Path | None:
 def _keep_a_copy(store: Store, *, overwrite: bool) -> Path | None:
     backups.check_rows(store)
     with store.read() as transaction:
-        names = transaction.stack_names()
-        leases = [lease for name in names for lease in transaction.leases(name)]
+        names = stack_names(transaction)
+        leases = [lease for name in transaction.stack_names() for lease in transaction.leases(name)]
         present = daemons.running(transaction, liveness.has_died, time.time())
     if present:
         raise InputError(f"a daemon (pid {present[0].pid}) runs on this store; stop it first")
     if busy := [each.stack for each in leases if is_live(each, liveness.has_died, time.time())]:
-        raise InputError(f"a run of '{busy[0]}' is in progress; let it end, or cancel it")
+        raise InputError(f"a run of '{owner_of(busy[0])}' is in progress; let it end, or cancel it")
     if not names:
         return None
     if not overwrite:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
-from trueup.app.addresses import known_resource, known_stack, stored_stack
+from trueup.app.addresses import known_stack, stack_names, stored_stack
 from trueup.app.group_status import GroupStatus, count_members
+from trueup.app.pool_status import MachineStatus, PoolStatus, pool_statuses
 from trueup.engine.leases import is_live
 from trueup.engine.orders import HELD
 from trueup.engine.surroundings import Surroundings
@@ -17,9 +18,11 @@ from trueup.model.errors import InputError
 from trueup.model.groups import Member
 from trueup.model.masking import HIDDEN, mask
 from trueup.model.phases import Phase
+from trueup.model.pools import Machine, annex_of
 from trueup.model.records import Failure, Record
-from trueup.model.runs import Event, Stack
+from trueup.model.runs import Stack
 from trueup.store import Transaction, daemons
+from trueup.store.ledger import Ledger
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +70,8 @@ class ResourceStatus:
     group_size: int | None = None
     # For a group: how many members are wanted.
     size: int | None = None
+    # For a pool's machine, or a part of one. Its pool is its `group`, and its slot its `index`.
+    machine: MachineStatus | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +99,7 @@ class StackStatus:
     resources: tuple[ResourceStatus, ...] = ()
     outputs: Mapping[str, Any] = field(default_factory=dict)
     groups: tuple[GroupStatus, ...] = ()
+    pools: tuple[PoolStatus, ...] = ()
     paused: bool = False
     # Those that run now, and are not limited to other stacks.
     daemons: tuple[DaemonStatus, ...] = ()
@@ -117,7 +123,7 @@ class StackStatus:
 def list_stacks(around: Surroundings) -> list[StackStatus]:
     """Without their resources."""
     with around.store.read() as transaction:
-        names = transaction.stack_names()
+        names = stack_names(transaction)
         return [replace(_status(around, transaction, name), resources=()) for name in names]
 
 
@@ -168,22 +174,6 @@ def shown_outputs(stack: Stack) -> dict[str, Any]:
     }
 
 
-def events(around: Surroundings, name: str, after: int = 0, last: int | None = None) -> list[Event]:
-    with around.store.read() as transaction:
-        stored_stack(transaction, name)
-        return transaction.events(name, after, last)
-
-
-def log_files(around: Surroundings, stack: str, resource: str) -> list[Path]:
-    """One for each incarnation still on record, oldest first. Not all need exist."""
-    with around.store.read() as transaction:
-        stored_stack(transaction, stack)
-        records = transaction.records_of(stack, resource)
-    if not records:
-        known_resource(around, stack, resource)
-    return [around.site(stack).log(record.uid) for record in records]
-
-
 def graph(around: Surroundings, name: str) -> Mapping[str, Resource]:
     """The wanted resources in dependency order. Show only their names, types and relations."""
     snapshot = known_stack(around, name)
@@ -194,7 +184,12 @@ def graph(around: Surroundings, name: str) -> Mapping[str, Resource]:
 
 def _status(around: Surroundings, transaction: Transaction, name: str) -> StackStatus:
     stack, now = stored_stack(transaction, name), around.clock()
-    resources, phases = _resources(transaction, stack), transaction.phase_counts(name)
+    revision, records = transaction.revision(name, stack.revision), transaction.records(name)
+    resources = tuple(_resources(revision.definition.resources if revision else {}, records))
+    phases, ledger = transaction.phase_counts(name), Ledger(transaction)
+    if machines := ledger.machines(annex_of(name)):
+        resources += tuple(_of_machines(transaction, annex_of(name), machines))
+        phases = dict(Counter(phases) + Counter(transaction.phase_counts(annex_of(name))))
     held: dict[str, list[str]] = {}
     for each in resources:
         if each.waiting_for and each.waiting_for.startswith(HELD):
@@ -206,6 +201,7 @@ def _status(around: Surroundings, transaction: Transaction, name: str) -> StackS
         phases=phases,
         resources=resources,
         groups=count_members(resources),
+        pools=pool_statuses(ledger, name, records, machines),
         paused=stack.paused,
         daemons=tuple(
             DaemonStatus(each.host, each.pid, each.started)
@@ -238,21 +234,29 @@ def _status(around: Surroundings, transaction: Transaction, name: str) -> StackS
     )
 
 
-def _resources(transaction: Transaction, stack: Stack) -> tuple[ResourceStatus, ...]:
-    revision = transaction.revision(stack.name, stack.revision)
-    wanted = revision.definition.resources if revision else {}
+def _of_machines(
+    transaction: Transaction, annex: str, machines: Sequence[Machine]
+) -> Iterator[ResourceStatus]:
+    wanted = {name: each for name, each in transaction.wanted(annex).items() if each is not None}
+    by_head = {each.head: MachineStatus.of(each) for each in machines}
+    found = _resources(wanted, transaction.records(annex))
+    for each in sorted(found, key=lambda each: (each.group or "", each.index or 0)):
+        yield replace(each, machine=by_head.get(f"{each.group}.{each.index}"))
+
+
+def _resources(wanted: Mapping[str, Resource], records: Sequence[Record]) -> list[ResourceStatus]:
     by_name: dict[str, list[Record]] = {each: [] for each in wanted}
-    for record in transaction.records(stack.name):
+    for record in records:
         by_name.setdefault(record.name, []).append(record)
 
     def current(each: str) -> Record | None:
         return next((r for r in by_name.get(each, ()) if r.live and not r.retired), None)
 
-    return tuple(
+    return [
         status
-        for each, records in by_name.items()
-        for status in describe(each, wanted.get(each), records, current)
-    )
+        for each, found in by_name.items()
+        for status in describe(each, wanted.get(each), found, current)
+    ]
 
 
 def _of_record(record: Record, wanted: Resource | None) -> ResourceStatus:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from trueup.app.addresses import stored_stack
 from trueup.app.group_status import GroupStatus
+from trueup.app.pool_status import PoolStatus
 from trueup.app.status import ResourceStatus, StackStatus, stack_status
 from trueup.engine.orders import HELD
 from trueup.engine.surroundings import Surroundings
@@ -55,6 +56,7 @@ class Explanation:
     advice: tuple[Advice, ...]
     # Those that the question is about.
     groups: tuple[GroupStatus, ...] = ()
+    pools: tuple[PoolStatus, ...] = ()
 
 
 def why(around: Surroundings, stack: str, resource: str | None = None) -> Explanation:
@@ -78,8 +80,13 @@ def explain(
         # A wait is a consequence that the records tell better, and a forgotten resource is history.
         if failure.step != "wait" and (failure.resource in by_name or failure.step == "output"):
             failures.setdefault(failure.resource, []).append(failure)
-    if resource is not None and resource not in by_name and resource not in failures:
-        hint = did_you_mean(resource, by_name)
+    heads = {r.machine.name: f"{r.group}.{r.index}" for r in status.resources if r.machine}
+    if resource is not None and resource not in by_name:
+        resource = heads.get(resource, resource)
+    pools = tuple(each for each in status.pools if resource in (None, each.name))
+    known = {*by_name, *failures, *heads.values(), *(each.name for each in pools)}
+    if resource is not None and resource not in known:
+        hint = did_you_mean(resource, [*by_name, *heads])
         raise InputError(f"no resource '{resource}' in '{status.name}'{hint}")
 
     unfinished = {name: by_name.get(name, []) for name in failures}
@@ -103,11 +110,12 @@ def explain(
     return Explanation(
         stack=status,
         resource=resource,
-        summary=_summary(status, resource, causes),
+        summary=_pool_summary(status, resource, pools) or _summary(status, resource, causes),
         incarnations=tuple(by_name.get(resource or "", ())),
         chain=tuple(chain),
         causes=causes,
-        advice=tuple(advice),
+        advice=_each_once([*_pool_advice(status, pools), *advice]),
+        pools=pools,
         groups=tuple(each for each in status.groups if resource in (None, each.name)),
     )
 
@@ -153,6 +161,43 @@ def _group_by_root(names: Sequence[str], blockers: Mapping[str, str]) -> dict[st
     return groups
 
 
+def _each_once(advice: Sequence[Advice]) -> tuple[Advice, ...]:
+    first: dict[str | None, Advice] = {}
+    for each in advice:
+        first.setdefault(each.command, each)
+    return tuple(first.values())
+
+
+def _pool_summary(status: StackStatus, resource: str | None, pools: Sequence[PoolStatus]) -> str:
+    """A pool can fall short though every record is in order. Empty if none does."""
+    if resource is None and status.state != "succeeded":
+        return ""
+    for pool in sorted(pools, key=lambda each: not each.in_trouble):
+        if pool.error:
+            return f"{pool.name} cannot start machines."
+        if pool.leaks or pool.stuck:
+            return f"{pool.name} cannot delete all that it should."
+        if not status.tended and not pool.closing:
+            return f"Nothing looks after {pool.name}, so it starts and deletes no machine."
+        if pool.waiting:
+            return f"Tickets wait for {pool.name}."
+    return ""
+
+
+def _pool_advice(status: StackStatus, pools: Sequence[PoolStatus]) -> Iterator[Advice]:
+    if pools and status.paused:
+        yield Advice("Have daemons look after it again", _command("resume", status.name))
+    if pools and not status.daemons:
+        yield Advice("Start a daemon, to run its pools", _command("serve"))
+    for pool in [each for each in pools if each.error][:_MOST_ADVISED]:
+        address = f"{status.name}/{pool.name}"
+        yield Advice(f"Read the log of {pool.name}'s newest machine", _command("logs", address))
+        if pool.failures:
+            yield Advice(f"Have {pool.name} try again now", _command("retry", address))
+    if any(each.waiting or (each.closing and "taken" in each.machines) for each in pools):
+        yield Advice("See what tickets have or wait for", _command("ticket", "list"))
+
+
 def _summary(status: StackStatus, resource: str | None, causes: Sequence[Cause]) -> str:
     if resource is not None and not causes:
         return f"{resource} is ready, and waits for nothing."
@@ -182,16 +227,17 @@ def _advice(
     if status.paused:
         yield Advice("Have daemons look after it again", _command("resume", name))
     elif not status.daemons and status.unhealthy:
-        yield Advice("Start a daemon, to heal it", _command("worker"))
+        yield Advice("Start a daemon, to heal it", _command("serve" if status.pools else "worker"))
     if status.state == "running" or (status.state == "succeeded" and status.tended):
         yield Advice("Watch it", _command("events", name, "-f"))
-        if status.state == "succeeded" and any(_has_failed(cause) for cause in causes):
+        own = (cause for cause in causes if not _is_machine(cause))
+        if status.state == "succeeded" and any(map(_has_failed, own)):
             yield Advice("Mend or remake it now", _rerun(status, causes, file))
     elif status.state == "interrupted":
         yield Advice("Continue where it stopped", _rerun(status, causes, file))
     elif status.state == "failed":
         yield Advice("Mend the cause, then rerun", _rerun(status, causes, file))
-    else:
+    elif status.state != "succeeded" or not all(map(_is_machine, causes)):
         yield Advice("Finish it", _rerun(status, causes, file))
     for cause in _samples(causes)[:_MOST_ADVISED]:
         yield from _about(status, cause)
@@ -212,6 +258,11 @@ def _samples(causes: Sequence[Cause]) -> list[Cause]:
         group = next((each.group for each in cause.incarnations), None)
         samples.setdefault(group or cause.name, cause)
     return list(samples.values())
+
+
+def _is_machine(cause: Cause) -> bool:
+    """It is its pool's business, which no rerun hastens."""
+    return any(each.machine for each in cause.incarnations)
 
 
 def _has_failed(cause: Cause) -> bool:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from trueup.cli import documents, options
+from trueup.cli import documents, machines, options
 from trueup.cli.invocation import Exit, Invocation
 from trueup.cli.text import count, one_line
 from trueup.model.errors import InputError
@@ -191,6 +191,8 @@ def retry(
 
     stack, resource = split_address(address)
     run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose)
+    if machines.retry(call, stack, resource):
+        return Exit.OK
     return run.carry_out(lambda around: plan_retry(around, stack, resource))
 
 
@@ -211,6 +213,8 @@ def replace(
 
     stack, resource = split_address(address)
     run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose)
+    if machines.replace(call, stack, resource, yes=yes):
+        return Exit.OK
     return run.carry_out(lambda around: plan_replace(around, stack, resource))
 
 

@@ -1,10 +1,14 @@
-"""Offers the shell the names of stacks and resources."""
+"""Offers the shell the names of stacks, resources, tickets and tags."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 import typer
 
 from trueup.model.errors import TrueupError
+
+if TYPE_CHECKING:
+    from trueup.engine.surroundings import Surroundings
 
 
 def stacks(ctx: typer.Context, incomplete: str) -> list[str]:
@@ -26,6 +30,18 @@ def stacks_or_addresses(ctx: typer.Context, incomplete: str) -> list[str]:
     return addresses(ctx, incomplete) if "/" in incomplete else stacks(ctx, incomplete)
 
 
+def tickets(ctx: typer.Context, incomplete: str) -> list[str]:
+    from trueup.app.tickets import list_tickets
+
+    return _matching(_read(ctx, lambda a: (str(t.id) for t in list_tickets(a))), incomplete)
+
+
+def tags(ctx: typer.Context, incomplete: str) -> list[str]:
+    from trueup.app.pool_status import offered_tags
+
+    return _matching(_read(ctx, offered_tags), incomplete)
+
+
 def _matching(names: Iterable[str], incomplete: str) -> list[str]:
     return sorted({name for name in names if name.startswith(incomplete)})
 
@@ -33,6 +49,13 @@ def _matching(names: Iterable[str], incomplete: str) -> list[str]:
 def _names(ctx: typer.Context, stack: str | None) -> list[str]:
     """Of the stacks, or of one stack's resources."""
     from trueup.app import status
+
+    if stack is None:
+        return _read(ctx, lambda around: (each.name for each in status.list_stacks(around)))
+    return _read(ctx, lambda around: (r.name for r in status.stack_status(around, stack).resources))
+
+
+def _read(ctx: typer.Context, names: "Callable[[Surroundings], Iterable[str]]") -> list[str]:
     from trueup.app.settings import Settings, surroundings
 
     given = (ctx.params, ctx.find_root().params)
@@ -44,8 +67,6 @@ def _names(ctx: typer.Context, stack: str | None) -> list[str]:
         if url is None and not folder.is_dir():
             return []
         with surroundings(settings) as around:
-            if stack is None:
-                return [each.name for each in status.list_stacks(around)]
-            return [each.name for each in status.stack_status(around, stack).resources]
+            return list(names(around))
     except (TrueupError, OSError):
         return []

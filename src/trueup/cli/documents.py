@@ -57,6 +57,7 @@ def of_explanation(explanation: Explanation) -> dict[str, Any]:
         "daemons": [asdict(each) for each in explanation.stack.daemons],
         "healing_held": explanation.stack.healing_held,
         "groups": [asdict(each) for each in explanation.groups],
+        "pools": [asdict(each) for each in explanation.pools],
         "resource": explanation.resource,
         "summary": explanation.summary,
         "incarnations": [asdict(each) for each in explanation.incarnations],

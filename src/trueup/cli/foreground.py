@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 
+from trueup.app import pool_notes
 from trueup.app.running import Audience, Progress, Result, RunOptions, carry_out
 from trueup.cli import documents, folding, plan_text, resource_text, status_text
 from trueup.cli.invocation import Exit, Invocation
@@ -44,6 +45,7 @@ class Foreground(Audience):
         self._started = False
         self._stopping = False
         self._warned: set[str] = set()
+        self._notes: list[str] = []
 
     def carry_out(self, planner: Callable[[Surroundings], Proposal]) -> Exit:
         signals = self._call.signals
@@ -52,12 +54,16 @@ class Foreground(Audience):
             def planned() -> Proposal:
                 signals.patient = False
                 with signals.limit(self._options.timeout):
-                    return planner(around)
+                    proposal = planner(around)
+                self._notes = pool_notes.before(around, proposal)
+                return proposal
 
             try:
                 result = carry_out(around, planned, self._options, self)
             finally:
                 self._display.clear()
+            if result.ok and (note := pool_notes.unattended(around, result.plan.stack)):
+                self._call.err.line(f"note: {note}")
         return self._conclude(result)
 
     def show(self, plan: Plan) -> None:
@@ -71,6 +77,8 @@ class Foreground(Audience):
             call.plan = plan
         self._plan_stream.lines(plan_text.whole(plan, verbose=self._verbose))
         call.err.lines([Styled(f"warning: {one_line(str(f))}", "yellow")] for f in plan.failures)
+        call.err.lines([Styled(f"note: {each}", "yellow")] for each in self._notes)
+        self._notes = []
         call.signals.patient = True
 
     def confirm(self, plan: Plan) -> None:

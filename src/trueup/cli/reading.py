@@ -24,7 +24,9 @@ def status(
         str | None,
         Argument(metavar="[STACK]", help="Default: list all.", autocompletion=completion.stacks),
     ] = None,
-    whole: Annotated[bool, Option("--all", help="List every member of large groups.")] = False,
+    whole: Annotated[
+        bool, Option("--all", help="List every member of large groups and pools.")
+    ] = False,
 ) -> None:
     """Show the stacks, or one stack's resources, as on record."""
     from trueup.app.status import list_stacks, stack_status
@@ -61,11 +63,8 @@ def output(
         call.answer(values if key is None else values[key])
     elif key is None:
         call.out.lines(status_text.outputs(values))
-    elif call.out.is_terminal:
-        call.out.lines([line] for line in as_text(values[key]).split("\n"))
     else:
-        # A program is reading, and needs the value exact whatever the locale.
-        call.out.write(as_text(values[key]) + "\n", "utf-8")
+        call.out.value(as_text(values[key]))
 
 
 def why(
@@ -105,17 +104,17 @@ def events(
     ] = 0,
 ) -> None:
     """Print a stack's history, oldest first."""
-    from trueup.app.status import events as read_events
+    from trueup.app.history import History
 
     _refuse_endless_document(call, follow)
     with call.open() as around:
+        history = History(around, stack, after)
         while True:
-            found = read_events(around, stack, after, last)
+            found, last = history.read(last), None
             if call.json:
                 call.answer({"stack": stack, "events": [asdict(each) for each in found]})
                 return
             call.out.lines(status_text.event(each, with_date=True) for each in found)
-            after, last = found[-1].id if found else after, None
             if not (follow and _wait_for_more(call)):
                 return
 
@@ -123,7 +122,7 @@ def events(
 def logs(call: Invocation, address: options.Address, follow: options.Follow = False) -> None:
     """Print what a resource's scripts or process wrote."""
     from trueup.app.addresses import split_address
-    from trueup.app.status import log_files
+    from trueup.app.history import log_files
     from trueup.cli.logs import LogReader
 
     _refuse_endless_document(call, follow)

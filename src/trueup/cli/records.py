@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from trueup.cli import options
+from trueup.cli import machines, options
 from trueup.cli.changing import file_request
 from trueup.cli.invocation import Invocation
 from trueup.cli.text import Styled, table
@@ -29,14 +29,20 @@ def cancel(call: Invocation, stack: options.Stack, yes: options.Yes = False) -> 
 def forget(call: Invocation, address: options.Address, yes: options.Yes = False) -> None:
     """Drop a resource's record, without deleting its object."""
     from trueup.app import operations
-    from trueup.app.addresses import known_resource, split_address
+    from trueup.app.addresses import known_machine, known_resource, split_address
 
     stack, resource = split_address(address)
     with call.open() as around:
-        if call.can_ask and not yes:
+        if (machine := known_machine(around, stack, resource)) is None:
             known_resource(around, stack, resource)
+        else:
+            address = machines.label(machine)
+        if call.can_ask and not yes:
             call.ask(f"Trueup will not delete what it forgets. Forget {address}?")
-        dropped = operations.forget(around, stack, resource)
+        if machine is None:
+            dropped = operations.forget(around, stack, resource)
+        else:
+            dropped = operations.forget_machines(around, [machine])
     left = [
         {"uid": uid, "type": each.type, "id": each.id, "attributes": each.attributes}
         for uid, each in dropped

@@ -13,11 +13,14 @@ from trueup.model.durations import format_duration
 
 if TYPE_CHECKING:
     from trueup.app.group_status import GroupStatus
+    from trueup.app.pool_status import MachineStatus
     from trueup.app.status import ResourceStatus
 
 COLOURS = {
     "ready": "green",
     "succeeded": "green",
+    "lent": "green",
+    "closed": "dim",
     "failed": "red",
     "error": "red",
     "warning": "yellow",
@@ -40,7 +43,7 @@ def phase(resource: ResourceStatus) -> Styled:
 
 
 def label(*alike: ResourceStatus) -> str:
-    return folding.names(alike) + (" (old)" if alike[0].retired else "")
+    return folding.names(alike) + (" (old)" if alike[0].retired and not alike[0].machine else "")
 
 
 def is_active(resource: ResourceStatus) -> bool:
@@ -95,7 +98,19 @@ def detail(resource: ResourceStatus, *, attended: bool = False, timed: bool = Tr
     return "; ".join(one_line(part) for part in parts if part)
 
 
+def use(machine: MachineStatus, *, own: bool = True) -> str:
+    """Without `own` it is the same for machines that are alike."""
+    words = machine.state
+    if own and machine.ticket is not None:
+        words += f" by ticket {machine.ticket}"
+    elif machine.sandbox and machine.state == "free":
+        words += f" for sandbox {machine.sandbox}" if own else " for its sandbox"
+    return words + ", to be deleted" * machine.condemned
+
+
 def _conditions(resource: ResourceStatus, timed: bool) -> Iterator[str]:
+    if resource.machine and resource.name == f"{resource.group}.{resource.index}":
+        yield use(resource.machine, own=timed)
     if resource.retired:
         return
     if illness := resource.illness:
@@ -130,11 +145,12 @@ def folded(resources: Sequence[ResourceStatus]) -> list[list[ResourceStatus]]:
 def rows(
     resources: Sequence[ResourceStatus],
     groups: Sequence[GroupStatus],
+    pools: Mapping[str, str],
     *,
     attended: bool,
     whole: bool,
 ) -> list[Line]:
-    """Name, type, phase, id and detail. Members are indented under their group."""
+    """Name, type, phase, id and detail. Members are indented under their group or pool."""
     by_name = {each.name: each for each in groups}
     # A group's old incarnations have no object, and go when their users have moved on.
     told = [each for each in resources if not (each.retired and each.name in by_name)]
@@ -142,9 +158,13 @@ def rows(
     members: dict[str | None, list[list[ResourceStatus]]] = {}
     for alike in folds:
         members.setdefault(alike[0].group, []).append(alike)
+    renewed = {each.name for each in resources if not each.retired}
     lines: list[Line] = []
     for alike in members.pop(None, []):
-        lines.append(_row(alike, by_name, "", attended))
+        *cells, text = _row(alike, by_name, "", attended)
+        if alike[0].name in pools and not (alike[0].retired and alike[0].name in renewed):
+            cells[-1], text = "-", "; ".join(filter(None, (pools[alike[0].name], str(text))))
+        lines.append([*cells, text])
         lines += _member_rows(members.pop(alike[0].name, []), "  ", attended, whole)
     # A group's own record can go before its members do.
     for left in members.values():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from trueup.cli import resource_text
+from trueup.cli import pool_text, resource_text
 from trueup.cli.resource_text import COLOURS, ago, state
 from trueup.cli.text import Line, Styled, as_text, clock_time, listed, one_line, table
 
@@ -70,7 +70,8 @@ def _notes(status: StackStatus) -> Iterator[str]:
 
 
 def _trouble(status: StackStatus) -> str:
-    return phase_counts({"unhealthy": status.unhealthy, "drifted": status.drifted})
+    counts = phase_counts({"unhealthy": status.unhealthy, "drifted": status.drifted})
+    return ", ".join(filter(None, (counts, *pool_text.notes(status.pools))))
 
 
 def _daemons(status: StackStatus) -> list[str]:
@@ -89,6 +90,10 @@ def care(status: StackStatus) -> Iterator[Line]:
         yield [Styled(f"Daemon: {listed(_daemons(status))}", "dim")]
     else:
         yield [Styled("No daemon is watching it; this is how it was last seen.", "dim")]
+        if any(not each.closing for each in status.pools):
+            yield [
+                Styled("Its pools start and delete machines only under `trueup serve`.", "yellow")
+            ]
     reasons = sorted(status.healing_held.items(), key=lambda pair: -len(pair[1]))
     for reason, names in reasons[:_MOST_REASONS]:
         held = Styled(f"HEALING IS HELD: {one_line(reason)}", "bold red")
@@ -111,8 +116,10 @@ def stack(status: StackStatus, *, whole: bool = False) -> list[Line]:
     if status.state == "interrupted":
         lines.append([f"Nothing is working on it; rerun the {status.kind} to continue."])
     lines += care(status)
+    lines += (line for each in status.pools for line in pool_text.trouble(each, status))
+    fills = {each.name: pool_text.fill(each) for each in status.pools}
     if rows := resource_text.rows(
-        status.resources, status.groups, attended=status.attended, whole=whole
+        status.resources, status.groups, fills, attended=status.attended, whole=whole
     ):
         detailed = any(row[-1] for row in rows)
         header = _header("RESOURCE", "TYPE", "PHASE", "ID", "DETAIL" if detailed else "")

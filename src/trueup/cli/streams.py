@@ -33,6 +33,13 @@ class Stream:
     def lines(self, lines: Iterable[Line]) -> None:
         self.write("".join(f"{self.render(line)}\n" for line in lines))
 
+    def value(self, text: str) -> None:
+        """A program that reads it needs it exact, whatever the locale."""
+        if self.is_terminal:
+            self.lines([line] for line in text.split("\n"))
+        else:
+            self.write(text + "\n", "utf-8")
+
     def document(self, value: Any) -> None:
         # NaN and Infinity, which a script can print, are not JSON; they go out as strings.
         strict = json.loads(json.dumps(value, default=str), parse_constant=str)

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from trueup.app.status import ResourceStatus, StackStatus
 from trueup.app.why import Cause, Explanation
-from trueup.cli import folding, resource_text, status_text
+from trueup.cli import folding, pool_text, resource_text, status_text
 from trueup.cli.text import Line, Part, Styled, clock_time, count, listed, one_line, table
 
 _MOST_CAUSES = 20
@@ -19,10 +19,12 @@ def whole(explanation: Explanation) -> list[Line]:
     stack = explanation.stack
     lines = [status_text.headline(stack), [explanation.summary], *status_text.care(stack)]
     lines += ([f"{each.name}: ", resource_text.readiness(each)] for each in explanation.groups)
+    for pool in explanation.pools:
+        lines += [[f"{pool.name}: ", pool_text.fill(pool)], *pool_text.trouble(pool, stack)]
     if len(chain := explanation.chain) > 1 and not explanation.groups:
         lines += [[], *_incarnations(explanation.incarnations, stack)]
         lines += [[], [f"It comes down to {chain[-1]}: ", Styled(" -> ".join(chain), "dim")]]
-    elif not explanation.causes and any(each.drift for each in explanation.incarnations):
+    elif not explanation.causes and any(r.drift or r.machine for r in explanation.incarnations):
         lines += [[], *_incarnations(explanation.incarnations, stack)]
     shown = list(_foremost(explanation.causes))[:_MOST_CAUSES]
     for first, *alike in shown:
@@ -80,6 +82,9 @@ def _incarnations(incarnations: Sequence[ResourceStatus], stack: StackStatus) ->
 
 def _facts(each: ResourceStatus, stack: StackStatus) -> Iterator[tuple[str, Part]]:
     attended = stack.attended
+    if machine := each.machine:
+        yield "machine", machine.name
+        yield "in its pool", f"{resource_text.use(machine)}, since {_moment(machine.since)}"
     if each.id:
         yield "id", each.id
     if each.step:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from trueup.model.orphans import Fate, Finding, Ledger, Listing, Marked, Standing
+from trueup.model.pools import owner_of
 from trueup.model.records import Record
 
 # Properties that say what an object is called, and so refer to no other.
@@ -20,7 +21,7 @@ def enter(ledger: Ledger, records: Iterable[tuple[str, Record]]) -> Ledger:
     ids, making, doubted, settled = {}, {}, {}, {}
     mentions: dict[str, dict[str, str]] = defaultdict(dict)
     for stack, record in records:
-        address = f"{stack}/{record.name}"
+        address = f"{owner_of(stack)}/{record.name}"
         if record.doubted:
             doubted[record.marker] = address
         if not record.live:

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from trueup.model.pools import Machine, MachineState, Pool, Ticket, TicketState
+from trueup.model.records import Record
 from trueup.store import schema as t
 from trueup.store.traces import insert_new
 from trueup.store.transaction import GONE_KEPT, Transaction
@@ -88,6 +89,23 @@ class Ledger:
         """All that may exist, oldest first."""
         query = sa.select(_M.body).where(_M.state != MachineState.GONE.value).order_by(_M.id)
         return self._all(Machine, query if stack is None else query.where(_M.stack == stack))
+
+    def latest_machine(self, stack: str, name: str) -> Machine | None:
+        """The newest of that name or of that pool, though it be gone."""
+        query = sa.select(_M.body).where(_M.stack == stack).order_by(_M.id.desc())
+        with self._connection.scalars(query) as bodies:
+            found = (self.transaction.codec.decode(Machine, body) for body in bodies)
+            return next((each for each in found if name in (each.name, each.pool)), None)
+
+    def records_of(self, machine: Machine) -> list[Record]:
+        """Of all its parts, the gone ones too. Its slot has had other machines."""
+        table = t.incarnations.c
+        part = table.name.startswith(f"{machine.head}.", autoescape=True)
+        query = sa.select(table.body).where(
+            table.stack == machine.stack, sa.or_(table.name == machine.head, part)
+        )
+        found = sorted(self._all(Record, query), key=lambda record: record.born)
+        return [r for r in found if r.care.variables.get("TRUEUP_MACHINE_ID") == str(machine.id)]
 
     def changed_machines(self, stack: str, since: int) -> list[Machine]:
         return self._all(Machine, _CHANGED_MACHINES, stack=stack, since=since)

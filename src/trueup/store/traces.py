@@ -16,6 +16,7 @@ import sqlalchemy as sa
 
 from trueup.model.orphans import Fate
 from trueup.model.phases import Phase
+from trueup.model.pools import owner_of
 from trueup.model.records import Record
 from trueup.store import schema as t
 
@@ -67,7 +68,7 @@ def _ending(stack: str, record: Record, fate: Fate) -> dict[str, Any]:
         "uid": record.uid,
         "marker": record.marker,
         "digest": None if record.id is None else id_digest(record.id),
-        "address": f"{stack}/{record.name}",
+        "address": f"{owner_of(stack)}/{record.name}",
         "fate": fate.value,
         "born": record.born,
         "ended": record.since,

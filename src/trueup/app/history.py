@@ -1,0 +1,58 @@
+"""Finds the events and logs of a stack, those of its pools' machines among them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from trueup.app.addresses import known_resource, stored_stack
+from trueup.engine.surroundings import Surroundings
+from trueup.model.pools import POOL_TYPE, annex_of
+from trueup.model.records import Record
+from trueup.model.runs import Event
+from trueup.store import Transaction
+from trueup.store.ledger import Ledger
+
+# A busy slot has seen hundreds of machines in the time for which records are kept.
+_MOST_OF_A_SLOT = 10
+
+
+class History:
+    def __init__(self, around: Surroundings, stack: str, after: int = 0) -> None:
+        self._around = around
+        self._stack = stack
+        # Each has its own place, since ids are committed in order only under one lock.
+        self._told = dict.fromkeys((stack, annex_of(stack)), after)
+
+    def read(self, last: int | None = None) -> list[Event]:
+        """What is new since the last time, oldest first."""
+        events: list[Event] = []
+        with self._around.store.read() as transaction:
+            stored_stack(transaction, self._stack)
+            for name, told in self._told.items():
+                found = transaction.events(name, told, last)
+                self._told[name] = found[-1].id if found else told
+                # What a pool does is part of no run.
+                events += found if name == self._stack else (replace(e, run=0) for e in found)
+        return sorted(events, key=lambda event: event.id)[-last if last else 0 :]
+
+
+def log_files(around: Surroundings, stack: str, resource: str) -> list[Path]:
+    """One for each incarnation still on record, oldest first. Not all need exist."""
+    with around.store.read() as transaction:
+        stored_stack(transaction, stack)
+        records = transaction.records_of(stack, resource)
+        if not records or records[-1].type == POOL_TYPE:
+            records += _of_machines(transaction, annex_of(stack), resource)
+    if not records:
+        known_resource(around, stack, resource)
+    return [around.site(stack).log(record.uid) for record in records]
+
+
+def _of_machines(transaction: Transaction, annex: str, resource: str) -> list[Record]:
+    """Of a slot's latest machines, of the machine so named, or of a pool's newest."""
+    if records := transaction.records_of(annex, resource):
+        return records[-_MOST_OF_A_SLOT:]
+    ledger = Ledger(transaction)
+    machine = ledger.latest_machine(annex, resource)
+    return ledger.records_of(machine) if machine else []
