@@ -14,7 +14,7 @@ from trueup.engine.brakes import brake
 from trueup.engine.census import unit_of
 from trueup.engine.claims import hand_back, take_claims
 from trueup.engine.elsewhere import Elsewhere
-from trueup.engine.fitting import Fitter
+from trueup.engine.fitting import Fitter, disposable_parts
 from trueup.engine.goals import Known, holds_back, resolve
 from trueup.engine.moves import Moves, Refused, Waiting
 from trueup.engine.orders import Aim, Orders, Rules
@@ -106,6 +106,10 @@ class Arranger:
             for part in self.view.census.records(unit):
                 if part.healing and not part.retired:
                     self.view.put(replace(part, healing=False))
+        if new.type == MEMBER_TYPE and new.drain_until and not old.drain_until:
+            # Nothing undoes a drain, so what it was drained for is never taken back.
+            for part in filter(self.view.leaving, disposable_parts(self.moves, new)):
+                self.view.put(replace(part, unwanted=True))
         suspects: list[Record | None] = []
         if new.live and new.retired and new.holds != old.holds:
             # Some providers destroy a port when it is released.
@@ -247,6 +251,7 @@ class Arranger:
         blocked = None
         if record.evicted:
             user = next((u for u in view.users(record.uid) if holds_back(u, record)), None)
+            blocked = groups.await_readers(self.moves, record)
         else:
             user = view.first_user(record.uid)
             serving = record.was_ready and record.live and not (record.dying or record.broken)

@@ -47,6 +47,20 @@ def incarnate(goal: Goal, uid: str, round: int, secrets: tuple[str, ...], now: f
     return replace(record, pins=goal.pins(spec), claims=goal.claims(spec))
 
 
+def disposable_parts(moves: Moves, head: Record) -> list[Record]:
+    """The resources of a nested template that can go with its head, and take nothing else along."""
+
+    def stays(record: Record) -> bool:
+        # A new head shares its unchanged parts with the old one, which may still serve.
+        serves = record.name == head.name and record.usable
+        return serves or guarded(record, moves.catalog)
+
+    view = moves.view
+    used = (view.records.get(uid) for uid in head.uses)
+    parts = (r for r in used if r and r.live and r.name.startswith(f"{head.name}."))
+    return [p for p in parts if not (p.external or any(map(stays, fallout(p, view.users))))]
+
+
 class Fitter:
     def __init__(self, moves: Moves, new_uid: Callable[[], str]) -> None:
         self.moves = moves
@@ -123,18 +137,9 @@ class Fitter:
 
     def _evict_parts(self, head: Record, reason: str) -> bool:
         """A nested template is made anew by making its resources anew, all but those with data."""
-        moves, view = self.moves, self.view
-        used = (view.records.get(uid) for uid in head.uses)
-        parts = [r for r in used if r and r.live and r.name.startswith(f"{head.name}.")]
-
-        def stays(record: Record) -> bool:
-            # A new head shares its unchanged parts with the old one, which may still serve.
-            serves = record.name == head.name and record.usable
-            return serves or guarded(record, moves.catalog)
-
-        lost = [p for p in parts if not (p.external or any(map(stays, fallout(p, view.users))))]
+        lost = disposable_parts(self.moves, head)
         for part in lost:
-            moves.evict(view.records[part.uid], reason, foreseeable=False)
+            self.moves.evict(self.view.records[part.uid], reason, foreseeable=False)
         return bool(lost)
 
     def _update(self, record: Record, goal: Goal) -> Record:

@@ -13,9 +13,12 @@ from trueup.engine.goals import Goal, Known, resolve
 from trueup.engine.moves import Moves, Waiting
 from trueup.engine.view import View
 from trueup.model.definition import Resource
-from trueup.model.groups import Member
+from trueup.model.groups import GROUP_TYPE, Member
 from trueup.model.records import Record, merged
 from trueup.template import references
+
+# A reader that fails must not keep its group from healing for longer than this.
+_LETTING_GO = 60.0
 
 
 def narrowed(group: Resource, serves: Callable[[str], bool]) -> Resource:
@@ -74,6 +77,17 @@ def await_rollout(moves: Moves, name: str, group: str) -> None:
         return
     if name not in _audience(view, group)[1]:
         raise Waiting(f"dependency {group}", group, "complete")
+
+
+def await_readers(moves: Moves, head: Record) -> str | None:
+    """A member that is given up on may still take traffic, so it stays until none is sent."""
+    until = head.since + _LETTING_GO
+    if head.member is None or head.dying or head.vanished or moves.now >= until:
+        return None
+    if not any(user.type == GROUP_TYPE for user in moves.view.users(head.uid)):
+        return None
+    moves.view.agenda.set_alarm(until, head.name)
+    return f"what depends on {head.member.group} to let go of it"
 
 
 def _audience(view: View, group: str) -> tuple[Collection[str], Collection[str]]:
