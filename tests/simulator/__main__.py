@@ -2,14 +2,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.simulator.fleet import Fleet
 from tests.simulator.world import World
 
 
-def main(first, last=None):
+def main(story, first, last=None):
     failed = 0
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(first, last or first + 1):
-            world = World(seed, Path(folder))
+            world = story(seed, Path(folder))
             try:
                 world.play()
             except AssertionError as broken:
@@ -23,4 +24,5 @@ def main(first, last=None):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    seeds = [int(each) for each in sys.argv[1:] if each != "--fleet"]
+    sys.exit(main(Fleet if "--fleet" in sys.argv else World, *seeds))

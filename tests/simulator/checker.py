@@ -61,15 +61,21 @@ class Checker:
         changed = self.sql.execute("SELECT seq, body FROM incarnations WHERE seq > ?", [self._seq])
         for seq, body in changed.fetchall():
             row, self._seq = json.loads(body), max(self._seq, seq)
-            before = self.rows.get(row["uid"], {}).get("phase")
+            before = self.rows.get(row["uid"], {})
             self.rows[row["uid"]] = row
-            if row["phase"] == "ready" and before != "ready":
-                self.became_ready(row)
+            self.changed(before, row)
         for name, body in self.sql.execute("SELECT name, body FROM resources"):
             self.wanted[name] = body is not None and self.wanted.get(name, True)
         self.all_recorded()
         if by_worker:
             self.all_moving()
+
+    def changed(self, before, row):
+        if row["phase"] == "ready" != before.get("phase") and row["type"].startswith("Sim::"):
+            self.became_ready(row)
+
+    def stack(self):
+        return json.loads(self.sql.execute("SELECT body FROM stacks").fetchone()[0])
 
     def became_ready(self, row):
         thing, spec = self.cloud.things[row["id"]], row["spec"]
@@ -99,7 +105,7 @@ class Checker:
             self.require(known or going, "no leak", f"nothing on record leads to {thing.id}")
 
     def all_moving(self):
-        run = json.loads(self.sql.execute("SELECT body FROM stacks").fetchone()[0])["run"]
+        run = self.stack()["run"]
         rows = [r for r in self.rows.values() if run["only"] is None or r["name"] in run["only"]]
         unfinished = [
             r for r in rows if r["phase"] != "gone" and (r["phase"] != "ready" or r["retired"])
@@ -132,20 +138,28 @@ class Checker:
     def converged(self, resources):
         """After a successful run in fair weather, the cloud is what the file says."""
         self.cloud.clock.run(LAG)
+        for promise, detail in self.differences(resources):
+            self.require(False, promise, detail)
+
+    def differences(self, resources):
         by_name = {}
         for thing in self.ours():
-            self.require(thing.resource in resources, "no leak", f"{thing.id} is left over")
-            twin = by_name.setdefault(thing.resource, thing)
-            self.require(twin is thing, "no lasting duplicate", f"{twin.id} and {thing.id}")
+            if thing.resource not in resources:
+                yield "no leak", f"{thing.id} is left over"
+            if (twin := by_name.setdefault(thing.resource, thing)) is not thing:
+                yield "no lasting duplicate", f"{twin.id} and {thing.id}"
+        if missing := [name for name in resources if name not in by_name]:
+            yield "converges", f"{missing} have no object"
+            return
+
+        def resolved(value):
+            if isinstance(value, list):
+                return ",".join(map(resolved, value))
+            return by_name[value["get_resource"]].id if isinstance(value, dict) else value
+
         for name, resource in resources.items():
-            self.require(name in by_name, "converges", f"{name} has no object")
-            if self.broken:
-                return
             wanted = {"label": "plain", "link": None, "port": None, "name": None, "parent": None}
-            for key, value in resource["properties"].items():
-                wanted[key] = (
-                    by_name[value["get_resource"]].id if isinstance(value, dict) else value
-                )
+            wanted |= {key: resolved(value) for key, value in resource["properties"].items()}
             thing = by_name[name]
             actual = {
                 **thing.settings,
@@ -153,5 +167,5 @@ class Checker:
                 "name": thing.name,
                 "parent": thing.parent,
             }
-            sound = actual == wanted and not (thing.error or thing.half_made)
-            self.require(sound, "converges", f"{name} should be {wanted}, and is {thing}")
+            if actual != wanted or thing.error or thing.half_made or thing.sickness:
+                yield "converges", f"{name} should be {wanted}, and is {thing}"

@@ -46,6 +46,8 @@ class Thing:
     foreign: bool = False
     # A script made it, and did not get to its end.
     half_made: bool = False
+    # What makes its health check fail: "passing" until it is repaired, or "lasting".
+    sickness: str | None = None
 
 
 class Cloud:
@@ -55,7 +57,10 @@ class Cloud:
         self.things = {}
         self.locked_out_until = 0.0
         self.down_until = 0.0
+        # Whether there is no room for a create, whatever the weather.
+        self.is_full = lambda target: False
         self.on_create = self.on_delete = lambda thing: None
+        self.on_change = lambda thing, settings: None
         self._ids = itertools.count(1)
 
     def chance(self, probability):
@@ -92,7 +97,7 @@ class Cloud:
             if (same[0].size, same[0].parent, same[0].name) != (spec.size, spec.parent, spec.name):
                 raise AssertionError(f"the token of {same[0].id} came with other arguments")
             return same[0]
-        if self.chance(self.weather.no_capacity):
+        if self.chance(self.weather.no_capacity) or self.is_full(target):
             raise DriverError(ErrorClass.CAPACITY, "quota exceeded")
         self._need(spec.parent)
         if spec.name and any(t.name == spec.name for t in self.living()):
@@ -126,6 +131,7 @@ class Cloud:
         port = settings.get("port")
         if port and any(t is not thing and t.settings["port"] == port for t in self.living()):
             raise DriverError(ErrorClass.CONFLICT, f"port {port} is still in use")
+        self.on_change(thing, settings)
         self.set(thing, **settings)
 
     def set(self, thing, **settings):

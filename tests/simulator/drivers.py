@@ -98,6 +98,10 @@ class Data(Token):
     holds_data = True
 
 
+class Rebooting(Token):
+    disruptive = ("label",)
+
+
 class Unmarked(Tokenless):
     marked = False
     # With no marker, nothing can be promised about what comes after the settle time.
@@ -166,7 +170,7 @@ class Script(Tokenless):
 
     def proceed(self, target, execution, effects):
         def go_on():
-            if self.latest_of[target.uid] is not execution:
+            if self.latest_of.get(target.uid) is not execution:
                 return
             try:
                 effects[0]()
@@ -184,6 +188,5 @@ class Script(Tokenless):
 
 
 def drivers(cloud):
-    return {
-        f"Sim::{each.__name__}": each(cloud) for each in (Tokenless, Token, Data, Unmarked, Script)
-    }
+    kinds = (Tokenless, Token, Data, Rebooting, Unmarked, Script)
+    return {f"Sim::{each.__name__}": each(cloud) for each in kinds}

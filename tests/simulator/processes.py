@@ -1,9 +1,10 @@
-"""A simulated `trueup` process: it plans, commits and works a run, until it ends or is killed."""
+"""Simulated `trueup` processes: commands, which work one run, and the loops of a daemon."""
 
 from contextlib import contextmanager
 
 from trueup.controllers.stack import StalePlan, submit
-from trueup.engine.worker import Surroundings, Worker
+from trueup.engine.surroundings import Surroundings
+from trueup.engine.worker import Worker
 from trueup.model.errors import DriverError, InputError
 from trueup.store import Store
 
@@ -26,10 +27,7 @@ class MortalStore(Store):
         with super().write() as transaction:
             yield transaction
             process.maybe_die("before a commit")
-        # A worker that has just found its run superseded has not touched the one that is open.
-        worker = process.worker
-        working = process.working and worker.ended in (None, worker.view.stack.run)
-        process.world.committed(by_worker=working)
+        process.world.committed(by_worker=process.has_advanced())
         process.maybe_die("after a commit")
 
 
@@ -42,6 +40,8 @@ class Process:
         self.alive, self.worker = True, None
         self.working = False
         self.frozen_until = 0.0
+        # A slow machine gets round to it only this often, and finds more to do each time.
+        self.beat = world.beat
         self._finished = []
         self._turn = 0
         self.around = Surroundings(
@@ -50,7 +50,7 @@ class Process:
             hooks=world.hooks,
             executor=lambda: self,
             clock=world.clock,
-            new_uid=lambda: f"{self.random.getrandbits(32):08x}",
+            new_uid=world.new_uid,
             process=name,
             has_died=world.has_died,
             parallel=self.random.choice([1, 3, 50, 50]),
@@ -72,6 +72,10 @@ class Process:
         else:
             self.worker = Worker(self.around, "sim", run)
             self._wake(0)
+
+    def has_advanced(self):
+        # A worker that has just found its run superseded has not touched the one that is open.
+        return self.working and self.worker.ended in (None, self.worker.view.stack.run)
 
     def end(self, why):
         self.world.log(f"{self.name} ends: {why}")
@@ -110,6 +114,8 @@ class Process:
         if self.worker is not None:
             self._turn = turn = self._turn + 1
             delay = max(delay, self.frozen_until - self.clock.now, 0.0005)
+            if self.beat:
+                delay += -(self.clock.now + delay) % self.beat
             self.clock.after(delay, lambda: self._step(turn))
 
     def _step(self, turn):
@@ -121,13 +127,39 @@ class Process:
         try:
             self.maybe_die("while waiting")
             self.worker.wait(0)
-            self.working = self.worker.ended is None
-            self.worker.tick()
-            self.working = False
-            if self.worker.done:
-                self.worker.close()
-                self.end("its run is over")
-            else:
-                self.worker.wait(2.0)
+            self._work()
         except Killed as killed:
             self.end(f"killed {killed}")
+
+    def _work(self):
+        self.working = self.worker.ended is None
+        self.worker.tick()
+        self.working = False
+        if self.worker.done:
+            self.worker.close()
+            self.end("its run is over")
+        else:
+            self.worker.wait(2.0)
+
+
+class Loop(Process):
+    """A daemon's worker or watch. Like the real one it polls for nothing, and a commit wakes it."""
+
+    def keep(self, make):
+        self.worker, self._rung = make(self.around), False
+        self._wake(0)
+        return self
+
+    def nudge(self):
+        if not self._rung:
+            self._rung = True
+            self.clock.after(self.random.uniform(0, 2), lambda: self._rung and self._wake(0))
+
+    def has_advanced(self):
+        """While a run is open, it may only be standing by."""
+        return isinstance(self.worker, Worker) and not self.worker.view.stack.open_run
+
+    def _work(self):
+        self._rung = False
+        self.worker.tick()
+        self.worker.wait(60.0)

@@ -13,19 +13,20 @@ BATCH = 20
 KEPT_SEEDS = [433, 1216, 1218]
 
 
-def play(seed, folder):
-    world = World(seed, folder)
+def play(seed, folder, story=World):
+    world = story(seed, folder)
     try:
         world.play()
     except Broken as broken:
-        broken.add_note(f"replay it with: python -m tests.simulator {seed}")
+        option = "" if story is World else "--fleet "
+        broken.add_note(f"replay it with: python -m tests.simulator {option}{seed}")
         raise
     return world
 
 
 def pytest_generate_tests(metafunc):
     if "seeds" in metafunc.fixturenames:
-        last = 2000 if metafunc.config.getoption("sweep") else 80
+        last = 2000 if metafunc.config.getoption("sweep") else BATCH
         batches = {f"{n}-{n + BATCH}": range(n, n + BATCH) for n in range(0, last, BATCH)}
         metafunc.parametrize("seeds", [KEPT_SEEDS, *batches.values()], ids=["kept", *batches])
 

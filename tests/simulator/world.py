@@ -23,6 +23,9 @@ _ENGINE = sa.create_engine("sqlite://", creator=lambda: _CONNECTION, poolclass=s
 
 
 class World:
+    checker_type, author_type = Checker, Author
+    beat = 0.0
+
     def __init__(self, seed, folder):
         self.random, self.clock, self.folder = random.Random(seed), Clock(), folder
         self.transcript = []
@@ -33,8 +36,8 @@ class World:
         self.cloud = Cloud(self.clock, self.random, self.log)
         self.catalog = DriverCatalog(drivers(self.cloud))
         self.hooks = None
-        self.checker = Checker(self.cloud, _CONNECTION)
-        self.author = Author(self.random)
+        self.checker = self.checker_type(self.cloud, _CONNECTION)
+        self.author = self.author_type(self.random)
         self.processes = {}
         self.mortality, self.stormy = 0.0, True
         self._told = 0
@@ -43,14 +46,17 @@ class World:
         """Raises Broken."""
         self._storm()
         self._calm()
-        self._finish(self._apply, self.author.resources)
+        self._finish(self._apply, self._wanted)
         again = planning.plan_file(self._spawn().around, self._request()).plan
         self._check(not again.actions, f"a second plan is not empty: {again.actions}")
         self.checker.undisturbed = False
-        self._finish(self._destroy, {})
+        self._finish(self._destroy, dict)
 
     def log(self, text):
         self.transcript.append(f"{self.clock.now % 100_000:9.3f} {text}")
+
+    def new_uid(self):
+        return f"{self.random.getrandbits(32):08x}"
 
     def has_died(self, name):
         # Odd ones are on another machine, where only the end of the lease tells.
@@ -64,11 +70,15 @@ class World:
             self.log(f"  {resource or 'run'}: {text}")
         self.checker.committed(by_worker=by_worker)
 
-    def _storm(self):
+    def _spoil_the_weather(self):
         pick = self.random.choice
         self.cloud.weather = Weather(*(pick([0, 0, 0.03, 0.15]) for _ in fields(Weather)))
         self.cloud.weather.stale *= 4
         self.mortality = pick([0, 0.005, 0.03])
+
+    def _storm(self):
+        pick = self.random.choice
+        self._spoil_the_weather()
         blows = [self._apply, self._apply, self._kill, self._freeze, self._lock_out, self._outage]
         blows += [self._clone, self._drift, self._cancel]
         if self.random.random() < 0.75:
@@ -88,12 +98,15 @@ class World:
         self._run(60 + 6 * LAG)
         self.log("the faults have stopped")
 
-    def _finish(self, request, resources):
+    def _wanted(self):
+        return self.author.resources
+
+    def _finish(self, request, wanted):
         process = request()
         self.checker.ended(self._run(600, until=lambda: not process.alive))
         run = process.worker and process.worker.ended
         self._check(run and not run.verdict.failures, f"in fair weather: {run and run.verdict}")
-        self.checker.converged(resources)
+        self.checker.converged(wanted())
         self._run(0)
 
     def _check(self, holds, detail):
@@ -106,9 +119,9 @@ class World:
             raise self.checker.broken
         return reached
 
-    def _spawn(self):
+    def _spawn(self, kind=Process):
         name = f"p{len(self.processes)}"
-        self.processes[name] = Process(self, name)
+        self.processes[name] = kind(self, name)
         return self.processes[name]
 
     def _begin(self, planned):

@@ -1,0 +1,1 @@
+from tests.daemon.conftest import daemon, site, trueup  # noqa: F401
