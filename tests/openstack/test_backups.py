@@ -62,5 +62,7 @@ def test_the_volume_is_kept_if_its_backup_fails_until_the_policy_is_changed(open
 
     assert "the backup store is full; the volume is kept" in failure.cause
     assert openstack.proxy.count(BACK_UP) == 1
-    assert apply_volume(stack, openstack, "Delete", **doomed) == volume
+    assert openstack.census("volumes").ids() == {volume}
+    # As the failure advises. The delete that was begun goes through, and a new volume is made.
+    assert apply_volume(stack, openstack, "Delete", backup_on_delete=False, **doomed) != volume
     stack.assert_destroys(openstack)

@@ -14,7 +14,10 @@ from trueup.model.errors import ErrorClass
 
 # The last status on record of a volume that never came to hold anything.
 _UNFILLED = (None, "creating", "downloading", "restoring-backup", "error")
-_ADVICE = "the volume is kept; to delete it with no backup, apply another deletion_policy first"
+_ADVICE = (
+    "the volume is kept; to delete it with no backup, apply it with the property "
+    "`backup_on_delete: false` in place of its deletion_policy"
+)
 
 
 def require_backup(api: Api, target: Target[Any]) -> None:
