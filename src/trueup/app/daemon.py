@@ -14,6 +14,7 @@ from trueup.app.addresses import check_stack_name
 from trueup.app.journal import Journal
 from trueup.app.keepers import DRAIN, Chore, Keeper, Loop, LoopKeeper
 from trueup.app.orphans import SweepPolicy, sweep_unattended
+from trueup.app.unknown import UnknownMachines
 from trueup.controllers.pools.annex import annex_worker, is_annex, unhurried
 from trueup.controllers.pruning import prune
 from trueup.engine.surroundings import Surroundings
@@ -21,7 +22,7 @@ from trueup.engine.watch import Watch
 from trueup.engine.worker import Worker
 from trueup.model.durations import format_duration
 from trueup.model.errors import StoreError
-from trueup.model.pools import owner_of
+from trueup.model.pools import annex_of, owner_of
 from trueup.model.runs import Stack
 from trueup.store import Transaction, daemons
 from trueup.store.bells import Bell
@@ -35,6 +36,7 @@ _POLL_UNRUNG = 1.0
 _GATHER = 0.02
 _ANNOUNCE_EVERY = 60.0
 _PRUNE_EVERY = 600.0
+_UNKNOWN_EVERY = 0.5
 _LONGEST_BETWEEN_SWEEPS = 600.0
 _LAST_WORDS = 1.0
 
@@ -77,6 +79,7 @@ class Daemon:
         self._stacks: dict[str, _Known] = {}
         self._keepers: list[Keeper] = []
         self._stopping = threading.Event()
+        self._unknown = UnknownMachines(around, journal, self._stopping)
         # Held while keepers are added, so that none starts after the others were stopped.
         self._lock = threading.Lock()
 
@@ -103,6 +106,7 @@ class Daemon:
         self.add(Chore(journal, "reading the store", self._follow, _GATHER))
         self.add(Chore(journal, "the sign of life", self._announce, _ANNOUNCE_EVERY))
         self.add(Chore(journal, "pruning", self._prune, _PRUNE_EVERY))
+        self.add(Chore(journal, "looking for unknown machines", self._list, _UNKNOWN_EVERY))
         if options.orphans is not None:
             # Several sightings fit into the grace period.
             pause = min(max(options.orphans.grace / 4, 1.0), _LONGEST_BETWEEN_SWEEPS)
@@ -243,6 +247,11 @@ class Daemon:
             except Exception as error:
                 then = f"trying again in {format_duration(_PRUNE_EVERY)}"
                 self._journal.failure("pruning", error, then, name)
+
+    def _list(self) -> None:
+        stacks = self._stacks.copy()
+        readable = {n: each.seq for n, each in stacks.items() if each.seq and not each.trouble}
+        self._unknown.tick({n: seq for n, seq in readable.items() if annex_of(n) in stacks})
 
     def _sweep(self) -> None:
         assert self._options.orphans is not None

@@ -75,6 +75,11 @@ class Ledger:
         self._stamp(again=True)
         return self._counts[kind]
 
+    def has_history(self, *kinds: str) -> bool:
+        """Whether an id was ever given: of these kinds, or else of any."""
+        counts = self._counts or self._stored_counts()
+        return any(counts[kind] for kind in kinds or ("machine", "ticket"))
+
     def pools(self, since: int = 0) -> list[Pool]:
         return self._all(Pool, _CHANGED_POOLS, since=since)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from trueup.app.journal import Journal
 from trueup.app.keepers import Chore
+from trueup.app.resalloc import takeover
 from trueup.app.resalloc.config import POOLS_FILE, Pools, parse_pools, read_config, read_server
 from trueup.app.resalloc.cuts import refuse_if_cut
 from trueup.app.resalloc.settings import STACK, definition_of, hooks_place
@@ -63,7 +64,12 @@ class Service:
             # The daemon's log has only the events that come after its start.
             self._journal.say("error", self._refuse(error), STACK)
         else:
-            self._apply(pools, self._snapshot())
+            if self._take_over:
+                wanted = definition_of(pools.pools, self._place)
+                takeover.take_over(self._around, self.server, wanted, self._journal)
+            else:
+                takeover.decline(self._around)
+            self._apply(pools, snapshot)
 
     def chore(self) -> Chore:
         return Chore(self._journal, f"reloading {POOLS_FILE}", self._reload, _PAUSE)
@@ -113,7 +119,8 @@ class Service:
         well = run is not None and (run.verdict is None or run.verdict.ending is Ending.SUCCEEDED)
         if revision == snapshot.revision and well:
             return
-        proposal = propose(around, snapshot, "apply", revision)
+        takeover.reunite(around, definition)
+        proposal = propose(around, self._snapshot(), "apply", revision)
         submit(around, proposal, unattended=True, allow_data_loss=False)
         with around.store.write() as transaction:
             # No command is going to work this run, so the daemon need not wait for one.

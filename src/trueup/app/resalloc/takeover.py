@@ -1,0 +1,195 @@
+"""Takes over the machines and tickets in resalloc's database: once, and in one transaction."""
+
+from __future__ import annotations
+
+import uuid
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+from trueup.app.journal import Journal
+from trueup.app.resalloc import conversion
+from trueup.app.resalloc.config import POOLS_FILE, Server
+from trueup.app.resalloc.database import Contents, Unusable, read_database, shown
+from trueup.app.resalloc.rivals import sign_of_resalloc
+from trueup.app.resalloc.settings import STACK, PoolSettings, hooks_place, pool_resource
+from trueup.controllers.pools.annex import open_annex
+from trueup.controllers.pools.members import resources_of
+from trueup.controllers.pools.stock import Source
+from trueup.engine.fitting import incarnate
+from trueup.engine.goals import Known, resolve
+from trueup.engine.surroundings import Surroundings
+from trueup.model.definition import Definition, Resource
+from trueup.model.errors import InputError
+from trueup.model.phases import Phase
+from trueup.model.pools import Machine, MachineState, annex_of
+from trueup.model.records import Record
+from trueup.model.runs import Event
+from trueup.store import Transaction
+from trueup.store.ledger import Ledger
+
+_DECIDED = "resalloc's database"
+_ANNEX = annex_of(STACK)
+_NO_HOOK = f"echo 'its pool is not in {POOLS_FILE}; put it back, or forget the machine' >&2; exit 1"
+
+
+def decline(around: Surroundings) -> None:
+    """For good, since a later import would bring ids that have been given again."""
+    with around.store.write() as transaction:
+        transaction.set_meta(_DECIDED, transaction.meta(_DECIDED) or "declined")
+
+
+def take_over(around: Surroundings, server: Server, wanted: Definition, journal: Journal) -> None:
+    """Raises InputError, with nothing touched."""
+    with around.store.read() as transaction:
+        if _is_past(transaction):
+            return
+    where = shown(server.db_url)
+    try:
+        # Asked first: one that ends while it is read may have written after that.
+        sign = sign_of_resalloc(server)
+        if (contents := read_database(server.db_url)) is None:
+            journal.say("info", f"there is no resalloc database at {where} to import", STACK)
+            return
+        if sign is not None:
+            raise Unusable(f"resalloc seems to be running ({sign}); stop it first")
+        with around.store.write() as transaction:
+            notes = _import(around, transaction, contents, wanted, where)
+    except Unusable as error:
+        raise InputError(
+            f"cannot import resalloc's database {where}: {error}."
+            " To start without its machines and tickets, pass --no-import"
+        ) from None
+    for level, text in notes:
+        journal.say(level, text, STACK)
+
+
+def reunite(around: Surroundings, wanted: Definition) -> None:
+    """A pool that was missing at the import, and is back, gets the uid that its machines name."""
+    with around.store.read() as transaction:
+        missing = wanted.resources.keys() - {r.name for r in transaction.records(STACK) if r.live}
+        if not missing or transaction.meta(_DECIDED) != "imported":
+            return
+    with around.store.write() as transaction:
+        transaction.lock(STACK)
+        machines = Ledger(transaction).machines(_ANNEX)
+        uids = {each.pool: each.source for each in machines if each.pool in missing}
+        records = [
+            _ready(around, wanted.resources[name], uid)
+            for name, uid in uids.items()
+            if transaction.record(uid) is None
+        ]
+        transaction.save_records(STACK, records)
+
+
+def _is_past(transaction: Transaction) -> bool:
+    stack = transaction.stack(STACK)
+    served = stack is not None and stack.run is not None and Ledger(transaction).has_history()
+    return served or transaction.meta(_DECIDED) is not None
+
+
+def _import(
+    around: Surroundings,
+    transaction: Transaction,
+    contents: Contents,
+    wanted: Definition,
+    where: str,
+) -> list[tuple[str, str]]:
+    # Crash window: none. Pools open in the commit that gives them their machines.
+    transaction.lock(STACK, create=True)
+    stack, ledger, now = transaction.stack(STACK), Ledger(transaction), around.clock()
+    assert stack is not None
+    open_annex(transaction, stack, now)
+    transaction.lock(_ANNEX)
+    ledger.lock()
+    if _is_past(transaction):
+        return []
+    if ledger.has_history():
+        raise Unusable("this store has given out ids of its own; use a new state folder")
+    sizes = Counter(row.pool for row in contents.resources)
+    sources = _sources(around, transaction, sizes, wanted)
+    machines = conversion.machines_of(contents, sources, now)
+    doubtful = {row.id for row in contents.resources if row.failed_checks}
+    machines = _record(around, transaction, machines, sources, doubtful)
+    tickets = conversion.tickets_of(contents, machines, now)
+    for kind, last in (("machine", contents.last_resource), ("ticket", contents.last_ticket)):
+        if last:
+            ledger.next_id(kind, at_least=last)
+    ledger.save_machines(machines)
+    ledger.save_tickets(tickets)
+    for machine in machines:
+        for name, value in machine.counters.items():
+            ledger.take_counter(name, machine.id, value)
+    transaction.set_meta(_DECIDED, "imported")
+
+    going = sum(each.state is MachineState.LEAVING for each in machines)
+    unclosed = sum(row.state != "CLOSED" for row in contents.tickets)
+    text = f"imported {len(machines)} machine(s) and {unclosed} ticket(s) from {where}"
+    text += f"; {going} that resalloc left unfinished will be deleted" if going else ""
+    notes = [("info", text)] + [
+        (
+            "warning",
+            f"pool {pool} has {size} machine(s) but is not in {POOLS_FILE}; until it is put back,"
+            " they are neither lent nor deleted",
+        )
+        for pool, size in sizes.items()
+        if pool not in wanted.resources
+    ]
+    transaction.add_events(STACK, [Event(now, 0, None, *note) for note in notes])
+    return notes
+
+
+def _sources(
+    around: Surroundings, transaction: Transaction, names: Collection[str], wanted: Definition
+) -> dict[str, Source]:
+    records = {r.name: r for r in transaction.records(STACK) if r.live and not r.retired}
+    stand_in = PoolSettings(cmd_new=_NO_HOOK, cmd_delete=_NO_HOOK)
+    for name in sorted(set(names) - records.keys()):
+        resource = wanted.resources.get(name)
+        pool = resource or pool_resource(name, stand_in, hooks_place(around.catalog))
+        records[name] = _ready(around, pool, around.new_uid())
+        if resource is not None:
+            transaction.save_records(STACK, [records[name]])
+    return {name: Source.of(records[name]) for name in names}
+
+
+def _record(
+    around: Surroundings,
+    transaction: Transaction,
+    machines: Collection[Machine],
+    sources: dict[str, Source],
+    doubtful: Collection[int],
+) -> list[Machine]:
+    """Gives each its record, as if it had just been seen in order, so that no hook is due."""
+    annex = transaction.stack(_ANNEX)
+    assert annex is not None
+    resources, records = {}, []
+    for machine in machines:
+        (resource,) = resources_of(sources[machine.pool].spec, machine)
+        if machine.state is not MachineState.LEAVING:
+            resources[resource.name] = resource
+        records.append(
+            replace(
+                _ready(around, resource, around.new_uid()),
+                id=machine.name,
+                attributes=machine.attributes,
+                round=annex.round,
+                verified=0 if machine.id in doubtful else annex.round,
+            )
+        )
+    transaction.save_wanted(_ANNEX, resources, secret=False)
+    transaction.save_records(_ANNEX, records)
+    return [replace(each, uid=record.uid) for each, record in zip(machines, records, strict=True)]
+
+
+def _ready(around: Surroundings, resource: Resource, uid: str) -> Record:
+    driver, now = around.catalog.driver(resource.type), around.clock()
+    goal = resolve(resource, driver, Known(around.catalog, {}), str)
+    return replace(
+        incarnate(goal, uid, 0, (), now),
+        phase=Phase.READY,
+        id=str(uuid.UUID(uid)),
+        sent_at=now,
+        seen=True,
+        was_ready=True,
+    )
