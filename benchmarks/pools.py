@@ -28,7 +28,6 @@ ERRORS = (OSError, xmlrpc.client.Error)
 class Server:
     def __init__(self, url, process=None, folder=None):
         self.url, self.process, self.folder = url, process, folder
-        self.began = time.monotonic()
 
     def client(self):
         return xmlrpc.client.ServerProxy(self.url, allow_none=True)
@@ -62,25 +61,41 @@ class Server:
         time.sleep(seconds)
         return (self.cpu() - before) / seconds
 
-    def fill(self, machines, options):
-        """Returns the seconds from its first answer to the last `cmd_new`, once it is at rest."""
-        self.until(lambda: self.made() >= machines, options.patience)
-        took = time.monotonic() - self.began
+    def resize(self, warm, most, options):
+        write_pool(self.folder, warm, most, options.starting)
+        # resalloc reads its pools again when a ticket is taken or closed.
+        with suppress(*ERRORS), self.client() as client:
+            client.closeTicket(client.takeTicket(["none"]))
+
+    def fill(self, warm, most, options):
+        """Returns the seconds from the first `cmd_new` to the last, once it is at rest."""
+        if self.process is None:
+            return None
+        with ThreadPoolExecutor(1) as aside:
+            aside.submit(self.resize, warm, most, options)
+            self.until(self.made, options.patience)
+            began = time.monotonic()
+            self.until(lambda: self.made() >= warm, options.patience)
+            took = time.monotonic() - began
         for _ in range(30):
             if self.share_of_a_core(1) < 0.1:
                 break
         return took
 
 
+def is_url(command):
+    return command.startswith("http://")
+
+
 @contextmanager
-def started(command, options, *, warm, most=None):
-    """A new server on a new configuration, or the one that is running at a URL."""
-    if command.startswith("http://"):
+def started(command, options):
+    """A new server with an empty pool, or the one that is running at a URL."""
+    if is_url(command):
         yield Server(command)
         return
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        port = configure(folder, warm, warm if most is None else most, options.starting)
+        port = configure(folder)
         env = os.environ | {"CONFIG_DIR": name, "TRUEUP_STATE": f"{name}/state"}
         with (folder / "log").open("wb") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
@@ -88,7 +103,6 @@ def started(command, options, *, warm, most=None):
         try:
             server = Server(f"http://127.0.0.1:{port}", process, folder)
             server.until(server.answers, options.patience)
-            server.began = time.monotonic()
             yield server
         finally:
             with suppress(ProcessLookupError):
@@ -96,20 +110,20 @@ def started(command, options, *, warm, most=None):
             process.wait()
 
 
-def configure(folder, warm, most, starting):
+def configure(folder):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     (folder / "made").touch()
     (folder / "logs").mkdir()
     server = {
-        "db_url": f"sqlite:///{folder}/db.sqlite",
+        "db_url": f"sqlite:///{folder}/db.sqlite?timeout=60",
         "logdir": f"{folder}/logs",
         "hostname": "127.0.0.1",
         "port": port,
         "loglevel": "warning",
     }
     (folder / "server.yaml").write_text(json.dumps(server))
-    write_pool(folder, warm, most, starting)
+    write_pool(folder, 0, 0, 1)
     return port
 
 
@@ -137,10 +151,9 @@ def borrow(client):
 
 
 def latency(command, options):
-    for warm in options.warm if "://" not in command else options.warm[:1]:
-        with started(command, options, warm=warm, most=warm + 20) as server:
-            if server.process:
-                server.fill(warm, options)
+    for warm in options.warm if not is_url(command) else options.warm[:1]:
+        with started(command, options) as server:
+            server.fill(warm, warm + 20, options)
             times = []
             for _ in range(options.takes):
                 # A new connection each time, as a build has; then time to replace the machine.
@@ -165,9 +178,8 @@ def churn(command, options):
                 errors += 1
         return done, errors
 
-    with started(command, options, warm=20, most=50) as server:
-        if server.process:
-            server.fill(20, options)
+    with started(command, options) as server:
+        server.fill(20, 50, options)
         end = time.monotonic() + options.seconds
         with ThreadPoolExecutor(options.clients) as clients:
             counts = list(clients.map(keep_borrowing, range(options.clients)))
@@ -177,8 +189,9 @@ def churn(command, options):
 
 
 def fill_and_idle(command, options):
-    with started(command, options, warm=options.fill) as server:
-        yield f"fill {options.fill:,}: seconds", server.fill(options.fill, options), min
+    with started(command, options) as server:
+        took = server.fill(options.fill, options.fill, options)
+        yield f"fill {options.fill:,}: seconds", took, min
         if "idle" in options.only:
             share = server.share_of_a_core(options.idle)
             yield f"idle at {options.fill:,}: % of a core", share * 100, min
@@ -213,10 +226,7 @@ async def crowd(server, options):
             break
     await asyncio.sleep(2)
     if server.folder:
-        write_pool(server.folder, count, count, options.starting)
-        # resalloc reads its pools again when a ticket is taken or closed.
-        with suppress(*ERRORS):
-            await call(server.url, "closeTicket", await call(server.url, "takeTicket", ["none"]))
+        await asyncio.to_thread(server.resize, count, count, options)
     done, _ = await asyncio.wait(waits, timeout=options.patience)
     for id in ids if not server.folder else ():
         await call(server.url, "closeTicket", id)
@@ -224,14 +234,14 @@ async def crowd(server, options):
 
 
 def waiting(command, options):
-    with started(command, options, warm=0) as server:
+    with started(command, options) as server:
         served = asyncio.run(crowd(server, options))
     yield f"{options.waiting:,} waiting clients: not served", options.waiting - served, None
 
 
 def measure(name, command, options):
     chosen = [each for each in (latency, churn, waiting) if each.__name__ in options.only]
-    if {"fill", "idle"}.intersection(options.only) and "://" not in command:
+    if {"fill", "idle"}.intersection(options.only) and not is_url(command):
         chosen.append(fill_and_idle)
     for each in chosen:
         try:
