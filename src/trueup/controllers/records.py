@@ -16,6 +16,7 @@ from trueup.model.durations import format_duration
 from trueup.model.errors import InputError, TrueupError
 from trueup.model.masking import mask_text
 from trueup.model.phases import Phase
+from trueup.model.pools import owner_of
 from trueup.model.records import Record, merged
 from trueup.model.runs import Event
 from trueup.model.specs import BadSpec
@@ -114,7 +115,7 @@ def _refuse_if_managed(transaction: Transaction, record: Record, ignoring: set[s
             shared = keys.intersection(claim.key for claim in other.holds)
             if other.live and other.uid not in ignoring and (same or shared):
                 what = mask_text(str(record.id if same else min(shared)), record.secrets)
-                raise InputError(f"{what} is already managed as {stack}/{other.name}")
+                raise InputError(f"{what} is already managed as {owner_of(stack)}/{other.name}")
 
 
 def _dropped(record: Record, now: float) -> Record:

@@ -22,7 +22,7 @@ def brake(moves: Moves, record: Record) -> Brake | None:
     assert unit is not None
     tally = moves.view.census.circle(unit.circle)
     if moves.steward is not None:
-        return moves.steward.brake(record, tally)
+        return moves.steward.brake(record, tally, moves.now)
     if tally.is_epidemic:
         where = unit.circle or "the stack"
         reason = f"most health checks of {where} fail together, so the fault may lie elsewhere"

@@ -32,5 +32,5 @@ class Steward(Protocol):
 
     def end(self, now: float) -> None: ...
 
-    def brake(self, record: Record, tally: Tally) -> Brake | None:
+    def brake(self, record: Record, tally: Tally, now: float) -> Brake | None:
         """Why an ill record is not to be given up on."""

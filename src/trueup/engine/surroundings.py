@@ -10,6 +10,7 @@ from trueup.engine.dispatcher import Dispatcher, Executor
 from trueup.engine.orders import Rules
 from trueup.model.care import Hooks
 from trueup.model.driver import Catalog
+from trueup.model.pools import owner_of
 from trueup.store import Store
 
 
@@ -33,7 +34,7 @@ class Surroundings:
         return Rules.of(self.catalog.driver(type_name), self.settle)
 
     def site(self, stack: str) -> Site:
-        return Site(self.store.id, stack, self.store.folder, self.hooks)
+        return Site(self.store.id, owner_of(stack), self.store.folder, self.hooks)
 
     def dispatcher(self, *, patient: bool = False) -> Dispatcher:
         return Dispatcher(

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from trueup.model.definition import Resource
 from trueup.model.errors import StoreError
 from trueup.model.phases import Phase
+from trueup.model.pools import owner_of
 from trueup.model.records import Record
 from trueup.model.runs import Event, Lease, Revision, Run, Stack
 from trueup.store import schema as t
@@ -207,7 +208,7 @@ class Transaction:
             .join(t.claims, t.claims.c.holder == t.incarnations.c.uid)
             .where(t.claims.c.digest == _digest(key), t.incarnations.c.stack != stack)
         ).first()
-        return f"{row.stack}/{row.name}" if row else None
+        return f"{owner_of(row.stack)}/{row.name}" if row else None
 
     def events(self, stack: str, after: int = 0, last: int | None = None) -> list[Event]:
         table = t.events.c

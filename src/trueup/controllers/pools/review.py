@@ -98,8 +98,8 @@ class Review:
                 stock.pool = replace(stock.pool, error=trouble)
             return replace(machine, trouble=trouble)
         if stock.pool.failures:
-            # What kept machines from starting may have kept others from being deleted.
-            for other in [m for m in self._books.machines.values() if m.stuck_in is not None]:
+            # What kept machines from starting may have failed others' deletes and checks too.
+            for other in [m for m in self._books.machines.values() if m.stuck_in or m.ill_since]:
                 self._books.put(self._hurry(other))
         stock.note_success(machine, source.spec.start_delay)
         machine = members.handed_out(machine, head, view.stack.secrets)

@@ -69,7 +69,7 @@ class PoolSteward:
         times += [self._ledger.next_expiry() or math.inf, *(at for at, _ in self._timers[:1])]
         self._due = min(times)
 
-    def brake(self, record: Record, tally: Tally) -> Brake | None:
+    def brake(self, record: Record, tally: Tally, now: float) -> Brake | None:
         """Expired credentials look like dead machines, so some hook must be seen to work."""
         books = self._books
         machine = books.machines.get(
@@ -77,14 +77,15 @@ class PoolSteward:
         )
         if machine is None:
             return None
-        pool = books.stock(machine.pool).standing()
+        stock = books.stock(machine.pool)
+        pool = stock.standing()
         if (pool.last_good_start or 0.0) >= (machine.ill_since or math.inf):
             return None
         if tally.is_epidemic:
             return Brake(
                 Hold.ALL, f"most health checks of {pool.name} fail, and no new machine has passed"
             )
-        if tally.ill >= tally.checked and pool.failures:
+        if tally.ill >= tally.checked and stock.is_failing(now):
             return Brake(Hold.ALL, f"{pool.name} cannot start a machine either: {pool.error}")
         unsure = tally.checking or (tally.ill >= tally.checked and pool.starting)
         return Brake(Hold.BRIEFLY, "") if unsure else None

@@ -108,6 +108,11 @@ class Stock:
             description=spec.description,
         )
 
+    def is_failing(self, now: float) -> bool:
+        """A failure that nothing has called for another try at says little about the present."""
+        pool = self.pool
+        return bool(pool.failures) and now - (pool.failed_at or 0.0) < 2 * _LONGEST_BACKOFF
+
     def note_start(self, delay: float, now: float) -> None:
         pause = max(delay, self._backoff())
         self.pool = replace(self.pool, last_start=now, next_start=now + pause)
