@@ -6,7 +6,18 @@ from typing import Annotated, Any
 
 import typer
 
-from trueup.cli import changing, daemon, options, orphans, reading, records, scaling
+from trueup.cli import (
+    changing,
+    daemon,
+    options,
+    orphans,
+    reading,
+    records,
+    resalloc,
+    resalloc_maint,
+    scaling,
+    tickets,
+)
 from trueup.cli.invocation import Command, Exit, Invocation
 from trueup.cli.signals import Interrupted, OutOfTime
 from trueup.cli.text import Styled, one_line
@@ -35,6 +46,11 @@ _COMMANDS: dict[str, Command] = {
     **daemon.COMMANDS,
 }
 _STATE_COMMANDS: dict[str, Command] = {"backup": records.backup, "restore": records.restore}
+_FAMILIES = {
+    "ticket": ("Borrow machines from pools.", tickets.COMMANDS),
+    "state": ("Back up and restore the store.", _STATE_COMMANDS),
+    "resalloc-maint": ("Manage machines, as resalloc-maint does.", resalloc_maint.COMMANDS),
+}
 _EXIT_CODES = (
     "Exit codes: 0 as asked, 1 failed, 2 bad input, 3 timed out, 4 changes found by"
     " `plan --check`, 130 interrupted."
@@ -102,10 +118,12 @@ def build_app() -> typer.Typer:
     app.callback()(_before_command)
     for name, command in _COMMANDS.items():
         app.command(name)(_for_typer(name, command))
-    state = typer.Typer(help="Back up and restore the store.", **plain)
-    for name, command in _STATE_COMMANDS.items():
-        state.command(name)(_for_typer(f"state {name}", command))
-    app.add_typer(state, name="state")
+    for family, (purpose, commands) in _FAMILIES.items():
+        verbs = typer.Typer(help=purpose, **plain)
+        for name, command in commands.items():
+            verbs.command(name)(_for_typer(f"{family} {name}", command))
+        app.add_typer(verbs, name=family)
+    app.add_typer(resalloc.build(_show_version, **plain), name="resalloc")
     return app
 
 
