@@ -18,7 +18,7 @@ def play(seed, folder, story=World):
     try:
         world.play()
     except Broken as broken:
-        option = "" if story is World else "--fleet "
+        option = "" if story is World else f"--{story.__name__.lower()} "
         broken.add_note(f"replay it with: python -m tests.simulator {option}{seed}")
         raise
     return world

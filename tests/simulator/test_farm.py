@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.simulator.checker import Broken
+from tests.simulator.farm import Farm
+from tests.simulator.hooks import BAD_SIZE
+from tests.simulator.test_simulator import play
+from tests.support.sampling import sampled
+from trueup.app import tickets
+from trueup.controllers.pools import demand, lending, steward
+from trueup.controllers.pools.review import Review
+from trueup.model.pools import MachineState
+
+BATCH = 10
+
+
+@pytest.mark.parametrize("first", sampled(range(0, 200, BATCH), [0]))
+def test_pools_keep_their_promises(first, tmp_path, request):
+    for seed in range(first, first + (BATCH if request.config.getoption("--sweep") else 2)):
+        assert play(seed, tmp_path, Farm).checker.ours() == []
+
+
+def farm_of(folder, **settings):
+    farm = Farm(0, folder)
+    pool = farm.author.pools["a"] | {"max_prealloc": 3, "max_starting": 3} | settings
+    farm.author.pools, farm.checker.undisturbed = {"a": pool}, False
+    return farm
+
+
+def take(farm, sandbox=None):
+    return tickets.take(farm._spawn().around, ["any"], sandbox)
+
+
+def lend_and_lend_again(farm):
+    first = take(farm, "red")
+    take(farm, "red")
+    tickets.close(farm._spawn().around, first.id)
+    farm._run(10)
+    for _ in range(4):
+        take(farm, "blue")
+
+
+def fail_every_check(farm):
+    for _ in range(3):
+        take(farm)
+    farm.hooks.blind_until = farm.clock.now + 200
+    farm._run(150)
+
+
+def lend_what_is_ill(farm):
+    farm.checker.ours()[0].sickness = "lasting"
+    farm._run(30)
+    for _ in range(3):
+        take(farm)
+
+
+def keep_it_free(patch):
+    real = lending._lend
+
+    def lend(ledger, ticket, machine, now):
+        lent = real(ledger, ticket, machine, now)
+        ledger.save_machines([machine])
+        return lent
+
+    patch.setattr(lending, "_lend", lend)
+
+
+def forget_the_sandbox(patch):
+    real = lending._best
+    patch.setattr(lending, "_best", lambda ledger, t: real(ledger, replace(t, sandbox="red")))
+
+
+def ignore_max(patch):
+    patch.setattr(demand, "room", lambda pool, now: 1)
+
+
+def never_brake(patch):
+    patch.setattr(steward.PoolSteward, "brake", lambda *_: None)
+
+
+def trust_the_last_word(patch):
+    patch.setattr(Review, "_unlent", lambda self, machine, source: machine)
+    patch.setattr("trueup.store.Transaction.record", lambda self, uid: SoundRecord)
+
+
+class SoundRecord:
+    usable = verified = True
+
+
+SABOTAGES = {
+    "one holder": (keep_it_free, lend_and_lend_again),
+    "one sandbox": (forget_the_sandbox, lend_and_lend_again),
+    "within max": (ignore_max, lend_and_lend_again),
+    "no collateral": (never_brake, fail_every_check),
+    "no dead loan": (trust_the_last_word, lend_what_is_ill),
+}
+
+
+@pytest.mark.parametrize("promise", sampled(list(SABOTAGES), ["one holder", "no collateral"]))
+def test_the_checker_catches_a_broken_pool(promise, monkeypatch, tmp_path):
+    sabotage, story = SABOTAGES[promise]
+
+    def tell():
+        farm = farm_of(tmp_path, reuse_opportunity_time=100)
+        farm.open()
+        farm._run(20)
+        story(farm)
+        farm._run(5)
+
+    tell()
+    sabotage(monkeypatch)
+    with pytest.raises(Broken) as caught:
+        tell()
+    assert caught.value.promise == promise
+
+
+def test_failure_22_machines_that_never_get_ready_are_launched_ever_more_slowly(tmp_path, request):
+    hours = 12 if request.config.getoption("--sweep") else 0.5
+    farm = farm_of(tmp_path, max_prealloc=0)
+    member = farm.author.pools["a"]["member"]
+    member |= {"type": "Sim::Token", "properties": {"size": BAD_SIZE}, "timeout": 10}
+    farm.open()
+    ticket = take(farm)
+    farm._run(hours * 3600)
+    # The back-off doubles from a second to five minutes.
+    assert 5 < len(farm.cloud.things) <= 10 + 12 * hours
+    assert len(farm.checker.ours()) <= 1
+    assert all(each["state"] != MachineState.FREE for each in farm.checker.machines())
+    why = tickets.why_waiting(farm._spawn().around, ticket)
+    assert "waiting for its health check to pass: it does not answer" in why[-1]
