@@ -37,7 +37,10 @@ class Run:
         return self._claim_line() is not None or self._is_from_earlier_boot()
 
     def start(self, script: Script, fence: Path, attempt: int) -> None:
-        """Start it, unless somebody has. Raises StillRunning if that is not yet settled."""
+        """Start it, unless somebody has. Raises StillRunning if that is not yet settled.
+
+        A script that it starts is given a moment to end.
+        """
         if self.is_claimed():
             return
         if not script.folder.is_dir():
