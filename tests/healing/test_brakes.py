@@ -46,11 +46,17 @@ def test_the_last_member_is_kept_while_no_other_passes_its_check(tmp_path):
     assert last in scene.living()
 
 
-def test_a_member_that_stays_ill_after_a_change_in_place_is_replaced(tmp_path):
-    scene = watched(tmp_path, 3, kind="Rebooting")
+@pytest.mark.parametrize("healer", ["daemon", "apply"])
+def test_a_member_that_stays_ill_after_a_change_in_place_is_replaced(tmp_path, healer):
+    scene = Scene(tmp_path, kind="Rebooting", timeout=15)
+    scene.apply(count=3)
     scene.cloud.on_change = lambda thing, settings: thing is unlucky and scene.sicken(0)
     unlucky = scene.living()[0]
     assert "health failed on g.0" in scene.apply(label="red")
+    if healer == "daemon":
+        scene.start_daemon()
+    else:
+        assert scene.apply() == "apply succeeded"
     assert scene.wait(600, until=scene.is_as_wanted)
     assert set(scene.made()) - set(scene.living()) == {unlucky}
 
@@ -83,5 +89,7 @@ def test_an_operator_can_replace_members_that_a_brake_holds(tmp_path, claim):
     scene.sicken(0, 1, 2)
     scene.wait(25)
     assert "fail together" in scene.row("g.0")["waiting_for"]
-    assert scene.replace("g.0") == scene.replace("g") == "replace succeeded"
+    assert "health failed on g.1" in scene.replace("g.0")
+    assert [thing.sickness for thing in scene.living()] == [None, "lasting", "lasting"]
+    assert scene.replace("g") == "replace succeeded"
     assert scene.wait(30, until=scene.is_as_wanted)

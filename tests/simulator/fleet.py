@@ -77,7 +77,11 @@ class Fleet(World):
         self.author.mend()
         for _ in range(_LONG_ENOUGH // 10):
             amiss = next(self.checker.differences(self._wanted()), None)
-            if amiss is None or self._needs_an_operator():
+            if amiss is None:
+                return
+            if self._needs_an_operator():
+                # It fails if it takes back a member that is ill. The one after heals that.
+                self._await(self._apply())
                 return
             if any("an hour" in (row["waiting_for"] or "") for row in self.checker.rows.values()):
                 # Checking on it all the while would show nothing new.

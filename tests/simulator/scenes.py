@@ -26,7 +26,7 @@ class Scene(Fleet):
         return self._verdict(self._begin(lambda around: plan_replace(around, "sim", name)))
 
     def _verdict(self, process):
-        assert self._run(3600, until=lambda: not process.alive)
+        assert self._await(process)
         return process.worker.ended.verdict.text
 
     def destroy(self):

@@ -99,19 +99,19 @@ def take_an_outage_for_absence(patch):
 
 
 @pytest.mark.parametrize(
-    ("sabotage", "promise"),
+    ("sabotage", "promise", "known"),
     [
-        (forget_what_has_no_id, "no leak"),
-        (take_no_answer_for_no_effect, "no leak"),
-        (create_again_and_spare_the_twin, "no lasting duplicate"),
-        (skip_the_steps_of_a_found_object, "no half-ready"),
-        (wait_with_no_next_attempt, "no stuck state"),
-        (fail_without_saying_why, "no mute ending"),
-        (delete_whatever_has_the_tags, "no collateral"),
-        (take_an_outage_for_absence, "no collateral"),
+        (forget_what_has_no_id, "no leak", 1),
+        (take_no_answer_for_no_effect, "no leak", 14),
+        (create_again_and_spare_the_twin, "no lasting duplicate", 13),
+        (skip_the_steps_of_a_found_object, "no half-ready", 0),
+        (wait_with_no_next_attempt, "no stuck state", 0),
+        (fail_without_saying_why, "no mute ending", 9),
+        (delete_whatever_has_the_tags, "no collateral", 5),
+        (take_an_outage_for_absence, "no collateral", 46),
     ],
 )
-def test_the_checker_catches_a_broken_promise(sabotage, promise, monkeypatch, tmp_path):
+def test_the_checker_catches_a_broken_promise(sabotage, promise, known, monkeypatch, tmp_path):
     sabotage(monkeypatch)
 
     def caught(seed):
@@ -121,4 +121,5 @@ def test_the_checker_catches_a_broken_promise(sabotage, promise, monkeypatch, tm
             return broken.promise
         return None
 
-    assert promise in map(caught, range(200))
+    # A change to the engine can change which seeds show it.
+    assert promise in map(caught, [known, *range(200)])

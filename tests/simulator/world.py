@@ -103,11 +103,14 @@ class World:
 
     def _finish(self, request, wanted):
         process = request()
-        self.checker.ended(self._run(600, until=lambda: not process.alive))
+        self.checker.ended(self._await(process))
         run = process.worker and process.worker.ended
         self._check(run and not run.verdict.failures, f"in fair weather: {run and run.verdict}")
         self.checker.converged(wanted())
         self._run(0)
+
+    def _await(self, process):
+        return self._run(600, until=lambda: not process.alive)
 
     def _check(self, holds, detail):
         self.checker.require(holds, "converges", detail)

@@ -37,6 +37,8 @@ def renew(record: Record, round: int, now: float) -> Record:
     phase, later = record.phase, round > record.round
     if phase is Phase.FAILED and (record.dying or not record.broken):
         phase = _resumed_phase(record)
+    # Or one that never gets well after a change would fail every apply, and never be healed.
+    ailing = record.was_ready and record.failure and record.illness and record.proving
     return record.moved(
         phase,
         now,
@@ -47,7 +49,7 @@ def renew(record: Record, round: int, now: float) -> Record:
         failure=None,
         setback=None,
         drift=None if later else record.drift,
-        relapses=0 if later else record.relapses,
+        relapses=int(bool(ailing)) if later else record.relapses,
         # Whether it has to make way is for this round's wishes to say.
         evicted=record.evicted and (record.dying or record.broken is not None),
     )

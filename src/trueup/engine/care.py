@@ -43,8 +43,7 @@ def after_failed_probe(record: Record, orders: Orders, cause: str, now: float) -
     record = replace(record, illness=illness, steady_since=None)
     if record.proving:
         # Changed in place, and no better for a second try: from here on it is simply ill.
-        relapsed = orders.upkeep and record.was_ready and record.relapses
-        if relapsed and record.member is not None and overdue(record, now):
+        if record.member and record.was_ready and record.relapses and overdue(record, now):
             return _treat(record, orders, health, illness, now)
         return Decision(poll(record, orders, Verb.PROBE, _TO_PASS, now, detail=cause))
     record = replace(record, budget=Budget(), error=None)

@@ -112,6 +112,10 @@ class Census:
         self._refresh()
         return self._versions[group], self._serving[group]
 
+    def is_whole(self, head: Record) -> bool:
+        parts = map(self._facts.records.get, head.uses if head.type == MEMBER_TYPE else ())
+        return all(part and (part.usable or part.member != head.member) for part in parts)
+
     def _refresh(self) -> None:
         stale, self._stale = self._stale, {}
         for unit in stale:
@@ -140,12 +144,10 @@ class Census:
             self._versions[unit.circle] += 1
 
     def _server(self, unit: Unit, records: Sequence[Record]) -> Record | None:
-        def whole(head: Record) -> bool:
-            parts = map(self._facts.records.get, head.uses if head.type == MEMBER_TYPE else ())
-            return all(part and (part.usable or part.member != head.member) for part in parts)
-
         heads = [r for r in records if r.name == unit.head and r.usable and not r.cordoned]
-        return max(filter(whole, heads), key=lambda r: (not r.retired, r.born), default=None)
+        return max(
+            filter(self.is_whole, heads), key=lambda r: (not r.retired, r.born), default=None
+        )
 
     def _count(
         self, unit: Unit, records: Sequence[Record], wanted: Collection[str], serving: Record | None

@@ -52,7 +52,7 @@ def disposable_parts(moves: Moves, head: Record) -> list[Record]:
 
     def stays(record: Record) -> bool:
         # A new head shares its unchanged parts with the old one, which may still serve.
-        serves = record.name == head.name and record.usable
+        serves = record.name == head.name and record.usable and view.census.is_whole(record)
         return serves or guarded(record, moves.catalog)
 
     view = moves.view
