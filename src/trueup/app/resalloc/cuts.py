@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from trueup.app.resalloc.config import Pools
 from trueup.model.errors import InputError, Mistake
 
-# YAML's own mark for the end of a document.
-_END = "..."
+# YAML's own mark for the end of a document, and its empty map.
+_END, _NONE = "...", "{}"
 # Fewer removals than this, from the end of the file, are an ordinary edit.
 _MANY = 3
 
 
 def refuse_if_cut(new: Pools, old_text: str, old_names: Sequence[str]) -> None:
     lines = [line.rstrip() for line in new.text.rstrip().split("\n")]
-    if lines[-1] in (_END, "{}"):
+    if lines[-1] in (_END, _NONE):
         return
     kept = len(new.pools)
     lost = old_names[kept:] if list(new.pools) == list(old_names[:kept]) else []
@@ -29,5 +29,6 @@ def refuse_if_cut(new: Pools, old_text: str, old_names: Sequence[str]) -> None:
         harm = "ends in the middle of a line"
     else:
         return
-    message = f"the file looks cut short, and {harm}; if that is meant, end it with a line `{_END}`"
+    last = _END if kept else _NONE
+    message = f"the file looks cut short, and {harm}; if that is meant, end it with a line `{last}`"
     raise InputError(Mistake(message, str(new.file), len(lines)))

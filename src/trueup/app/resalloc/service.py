@@ -42,6 +42,7 @@ class Service:
         except InputError:
             # For the mistakes of both files.
             self.server = read_config(folder).server
+        self._reunited = True
         # The latest reading, and the last one that was dealt with.
         self._seen: str | tuple[str] | None = None
         self._settled: str | tuple[str] | None = None
@@ -75,6 +76,7 @@ class Service:
         return Chore(self._journal, f"reloading {POOLS_FILE}", self._reload, _PAUSE)
 
     def _reload(self) -> None:
+        self._reunited = self._reunited or takeover.reunite(self._around)
         before, self._seen = self._seen, self._read()
         if self._seen != before or self._seen == self._settled:
             return
@@ -117,9 +119,10 @@ class Service:
         definition = definition_of(pools.pools, self._place)
         revision = Revision(definition=definition, file=str(self._file), source=pools.text)
         well = run is not None and (run.verdict is None or run.verdict.ending is Ending.SUCCEEDED)
+        self._reunited = False
         if revision == snapshot.revision and well:
             return
-        takeover.reunite(around, definition)
+        # Read again: an import has just given its pools their records.
         proposal = propose(around, self._snapshot(), "apply", revision)
         submit(around, proposal, unattended=True, allow_data_loss=False)
         with around.store.write() as transaction:

@@ -64,22 +64,22 @@ def take_over(around: Surroundings, server: Server, wanted: Definition, journal:
         journal.say(level, text, STACK)
 
 
-def reunite(around: Surroundings, wanted: Definition) -> None:
-    """A pool that was missing at the import, and is back, gets the uid that its machines name."""
-    with around.store.read() as transaction:
-        missing = wanted.resources.keys() - {r.name for r in transaction.records(STACK) if r.live}
-        if not missing or transaction.meta(_DECIDED) != "imported":
-            return
+def reunite(around: Surroundings) -> bool:
+    """Give machines that have no pool to the one of their pool's name, should there be one.
+
+    False while that cannot be told, because a wanted pool is not open yet.
+    """
     with around.store.write() as transaction:
         transaction.lock(STACK)
-        machines = Ledger(transaction).machines(_ANNEX)
-        uids = {each.pool: each.source for each in machines if each.pool in missing}
-        records = [
-            _ready(around, wanted.resources[name], uid)
-            for name, uid in uids.items()
-            if transaction.record(uid) is None
-        ]
-        transaction.save_records(STACK, records)
+        records = [each for each in transaction.records(STACK) if each.live]
+        open = {each.name: each.uid for each in records if each.was_ready and not each.retired}
+        if any(each and name not in open for name, each in transaction.wanted(STACK).items()):
+            return False
+        ledger, known = Ledger(transaction), {each.uid for each in records}
+        ledger.lock()
+        lost = (m for m in ledger.machines(_ANNEX) if m.source not in known and m.pool in open)
+        ledger.save_machines([replace(each, source=open[each.pool]) for each in lost])
+    return True
 
 
 def _is_past(transaction: Transaction) -> bool:
@@ -143,12 +143,14 @@ def _sources(
     around: Surroundings, transaction: Transaction, names: Collection[str], wanted: Definition
 ) -> dict[str, Source]:
     records = {r.name: r for r in transaction.records(STACK) if r.live and not r.retired}
-    stand_in = PoolSettings(cmd_new=_NO_HOOK, cmd_delete=_NO_HOOK)
+    stack, stand_in = transaction.stack(STACK), PoolSettings(cmd_new=_NO_HOOK, cmd_delete=_NO_HOOK)
+    assert stack is not None
     for name in sorted(set(names) - records.keys()):
         resource = wanted.resources.get(name)
         pool = resource or pool_resource(name, stand_in, hooks_place(around.catalog))
         records[name] = _ready(around, pool, around.new_uid())
-        if resource is not None:
+        # A stack that has had a run may have a worker, which would delete a pool not yet wanted.
+        if resource is not None and stack.run is None:
             transaction.save_records(STACK, [records[name]])
     return {name: Source.of(records[name]) for name in names}
 
