@@ -5,7 +5,7 @@ import os
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -85,14 +85,16 @@ def resource_logs(
     from trueup.cli.logs import LogReader
 
     _refuse_json(call)
-    with _opened(call) as around:
-        readers = {(m.id, m.name): LogReader() for m in _known(around, resources)}
+    with _opened(call) as around, ExitStack() as files:
+        readers = [
+            (m, files.enter_context(closing(LogReader()))) for m in _known(around, resources)
+        ]
         shown = None
         while call.out.has_reader():
-            for (id, name), reader in readers.items():
-                lines = list(reader.read(rows.log_files(around, id), to_the_end=False))
-                if lines and shown != id:
-                    shown, lines = id, [f"==> {name} <==", *lines]
+            for machine, reader in readers:
+                lines = list(reader.read(rows.log_files(around, machine), to_the_end=False))
+                if lines and shown is not machine:
+                    shown, lines = machine, [f"==> {machine.name} <==", *lines]
                 call.out.lines([line] for line in lines)
             time.sleep(_POLL)
 

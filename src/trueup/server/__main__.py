@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import gc
 import json
 import os
@@ -48,13 +49,15 @@ async def _serve(around: Surroundings, listener: socket.socket) -> None:
         lambda _, about: journal.say("error", about["message"], bug=about.get("exception"))
     )
     methods = Resalloc(around, journal)
-    service = Service(methods.answer, max(_raise_file_limit() - _SPARE_FILES, 1))
+    most = max(_raise_file_limit() - _SPARE_FILES, 1)
+    full = f"clients beyond {most:,} are turned away; raise the hard limit on open files"
+    service = Service(methods.answer, most, functools.cache(lambda: journal.say("warning", full)))
     # What was imported never becomes garbage, and a pass over it would delay some answer.
     gc.freeze()
     # asyncio takes this many connections in one turn, before any of them can be turned away.
-    server = await loop.create_server(lambda: Connection(service), sock=listener, backlog=32)
+    server = await loop.create_server(lambda: Connection(service), sock=listener, backlog=16)
     listener.listen(listening.BACKLOG)
-    url, most = listening.url_of(listener), service.most_clients
+    url = listening.url_of(listener)
     journal.say("info", f"listening on {url} for up to {most:,} resalloc clients")
 
     orphaned = asyncio.Event()

@@ -13,6 +13,8 @@ import httptools
 # Head and body together. The largest ticket that may be taken fits.
 LARGEST_REQUEST = 512 * 1024
 _TOO_LARGE = f"a request may be at most {LARGEST_REQUEST // 1024} KiB"
+# So many clients over the limit are given time to read why.
+_MOST_TURNED_AWAY = 32
 _PATHS = (b"/", b"/RPC2")
 
 
@@ -21,6 +23,7 @@ class Service:
     # From a request's body to its answer's. It is cancelled if the client hangs up.
     answer: Callable[[bytes], Awaitable[bytes]]
     most_clients: int
+    on_full: Callable[[], None]
     # Seconds for a whole request to arrive, and for a connection to lie idle after an answer.
     patience: float = 30.0
     keep_alive: float = 5.0
@@ -46,12 +49,13 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        if len(self._service.connections) >= self._service.most_clients:
-            self._refuse(HTTPStatus.SERVICE_UNAVAILABLE, "too many clients are connected")
-            self._transport.close()
-            return
         self._service.connections.add(self)
         self._drop_after(self._service.patience)
+        if (excess := len(self._service.connections) - self._service.most_clients) > 0:
+            self._service.on_full()
+            self._refuse(HTTPStatus.SERVICE_UNAVAILABLE, "too many clients are connected")
+            if excess > _MOST_TURNED_AWAY:
+                self._transport.close()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._service.connections.discard(self)

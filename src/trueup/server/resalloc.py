@@ -10,6 +10,7 @@ import asyncio
 import base64
 import inspect
 import os
+from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -37,6 +38,8 @@ class Resalloc:
         # Writes queue for the store's lock anyway, and must not hold up the answers to reads.
         self._writer = ThreadPoolExecutor(1, "trueup tickets")
         self._said = ("", 0.0)
+        # A wait usually follows its take at once, and a lent ticket's data never changes.
+        self._just_lent: deque[Ticket] = deque(maxlen=64)
         self._methods: dict[str, Callable[..., Awaitable[Any]]] = {
             "takeTicket": self._take,
             "collectTicket": self._collect,
@@ -80,10 +83,13 @@ class Resalloc:
         sandbox = None if sandbox is None else _word(sandbox, "a sandbox")
         taking = self._writer.submit(tickets.take, self._around, words, sandbox)
         try:
-            return (await asyncio.wrap_future(taking)).id
+            ticket = await asyncio.wrap_future(taking)
         except asyncio.CancelledError:
             self._writer.submit(self._give_back, taking)
             raise
+        if _was_lent(ticket):
+            self._just_lent.append(ticket)
+        return ticket.id
 
     def _give_back(self, taking: Future[Ticket]) -> None:
         """Its client hung up without learning the id, so nobody would ever close it."""
@@ -109,7 +115,8 @@ class Resalloc:
 
     async def _wait(self, ticket_id: Any) -> bytes:
         """waitTicket(id): the machine's data, once the ticket has one."""
-        ticket = await self._read(_number(ticket_id))
+        id = _number(ticket_id)
+        ticket = next((t for t in self._just_lent if t.id == id), None) or await self._read(id)
         if ticket.state is TicketState.WAITING:
             ticket = await self._waiters.settled(ticket.id)
         if not _was_lent(ticket):

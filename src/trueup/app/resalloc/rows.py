@@ -86,14 +86,7 @@ def row_of(machine: Machine) -> dict[str, Any]:
     }
 
 
-def log_files(around: Surroundings, id: int) -> list[Path]:
-    """Its slot has had other machines, and may have more."""
+def log_files(around: Surroundings, machine: Machine) -> list[Path]:
     with around.store.read() as transaction:
-        if (machine := Ledger(transaction).machine(id)) is None:
-            return []
-        records = transaction.records_of(machine.stack, machine.head)
-    end = machine.since if machine.state is MachineState.GONE else float("inf")
-    uids = (
-        [machine.uid] if machine.uid else [r.uid for r in records if machine.born <= r.born < end]
-    )
-    return [around.site(machine.stack).log(uid) for uid in uids]
+        records = Ledger(transaction).records_of(machine)
+    return [around.site(machine.stack).log(each.uid) for each in records]
