@@ -74,6 +74,7 @@ def test_instances_are_lent_configured_and_none_is_left(aws, farm, daemon, trueu
 
 
 def test_servers_with_their_ports_are_lent_and_none_is_left(openstack, farm, daemon):
+    openstack.private_network(routed=False)
     node = nested(farm, {"port": port(), "vm": server("port")}, server={"get_resource": "vm"})
     farm.apply(p=pool(node, max=1))
     running = daemon(period="2s")

@@ -108,18 +108,20 @@ def _status(
     failures = 0 if closing else pool.failures
     counts = Counter(each.state for each in machines)
     leaked = MachineState.LEAKED
+    total = len(machines) - counts[leaked]
+    has_room = total < most
     return PoolStatus(
         name=pool.name,
         tags=mask(offer, secrets),
         max=most,
         closing=closing,
-        total=len(machines) - counts[leaked],
+        total=total,
         machines={state.value: counts[state] for state in MachineState if counts[state]},
         waiting=0 if closing else sum(n for tags, n in wishes if offer.keys() >= set(tags)),
         failures=failures,
         error=mask(pool.error, secrets) if failures or pool.stalled else None,
         failed_at=pool.failed_at if failures else None,
-        next_attempt=pool.next_start if failures and not pool.starting else None,
+        next_attempt=pool.next_start if failures and has_room and not pool.starting else None,
         leaks=tuple(each.name for each in machines if each.state is leaked),
         stuck=tuple(m.name for m in machines if m.stuck_in is not None and m.state is not leaked),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -32,8 +33,7 @@ def notes(pools: Sequence[PoolStatus]) -> Iterator[str]:
 
 def trouble(pool: PoolStatus, stack: StackStatus) -> Iterator[Line]:
     if pool.error and pool.failed_at:
-        due = pool.next_attempt if stack.tended else None
-        when = f"the last {ago(pool.failed_at)}" + (f"; next try {ahead(due)}" if due else "")
+        when = f"the last {ago(pool.failed_at)}{_next_try(pool) if stack.tended else ''}"
         words = f"{pool.name}: {count(pool.failures, 'failed start')} ({when}): "
         yield [Styled(words, "bold red"), one_line(pool.error)]
     elif pool.error:
@@ -43,3 +43,13 @@ def trouble(pool: PoolStatus, stack: StackStatus) -> Iterator[Line]:
     if pool.leaks:
         words = f"{pool.name}: possibly leaked, and no longer counted: "
         yield [Styled(words, "bold red"), listed(pool.leaks)]
+
+
+def _next_try(pool: PoolStatus) -> str:
+    if "starting" in pool.machines:
+        return "; trying again"
+    if pool.total >= pool.max:
+        return "; next try once it is below its max"
+    if pool.next_attempt and pool.next_attempt > time.time():
+        return f"; next try {ahead(pool.next_attempt)}"
+    return "; next try when a machine is needed"
