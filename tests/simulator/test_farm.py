@@ -115,6 +115,20 @@ def test_the_checker_catches_a_broken_pool(promise, monkeypatch, tmp_path):
     assert caught.value.promise == promise
 
 
+@pytest.mark.parametrize("elastic", [True, False])
+def test_a_machine_kept_for_a_sandbox_makes_way_only_in_an_elastic_pool(elastic, tmp_path):
+    farm = farm_of(tmp_path, max=2, max_prealloc=2, reuse_opportunity_time=900, elastic=elastic)
+    farm.open()
+    farm._run(20)
+    for ticket in take(farm, "red"), take(farm, "red"):
+        tickets.close(farm._spawn().around, ticket.id)
+    farm._run(10)
+    take(farm, "blue")
+    farm._run(40)
+    kept = [each for each in farm.checker.machines() if each["sandbox"] == "red"]
+    assert (len(farm.checker.tickets("lent")), len(kept)) == ((1, 1) if elastic else (0, 2))
+
+
 def test_failure_22_machines_that_never_get_ready_are_launched_ever_more_slowly(tmp_path, request):
     hours = 12 if request.config.getoption("--sweep") else 0.5
     farm = farm_of(tmp_path, max_prealloc=0)

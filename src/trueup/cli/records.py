@@ -127,3 +127,4 @@ def restore(
     aside = f"; what it replaced is in {kept}" if kept else ""
     call.done(f"restored the store from {file}{aside}", file=str(file), replaced=kept)
     call.err.line(_KEY_NOTE)
+    call.err.line("`trueup orphans` lists what was made since the backup, and has no record.")

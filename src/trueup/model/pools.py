@@ -97,7 +97,8 @@ class PoolSpec(Spec):
     elastic: bool = Field(
         True,
         description="Start machines for waiting tickets beyond `max_prealloc`, delete unused ones "
-        "beyond it, and replace idle ones when `member` changes.",
+        "beyond it, give up one kept for a sandbox when a ticket needs its place, and replace idle "
+        "ones when `member` changes.",
     )
     description: str | None = Field(None, description="Shown with the pool.")
     place: dict[str, str] = Field(

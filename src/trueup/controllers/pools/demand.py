@@ -39,6 +39,19 @@ def allot(wishes: Iterable[Wish], pools: Collection[Pool], now: float) -> Counte
     return starts
 
 
+def crowded(wishes: Iterable[Wish], pools: Collection[Pool]) -> set[tuple[str, str]]:
+    """Pools that are to give up a machine kept for a sandbox, for a ticket that needs room."""
+    found = set()
+    for tags, count in wishes:
+        matching = [pool for pool in ranked(pools, tags) if not pool.failures]
+        coming = sum(p.starting + p.counts.get(MachineState.LEAVING, 0) for p in matching)
+        able = [pool for pool in matching if _answers(pool, tags)]
+        if count > coming and all(pool.total >= pool.max for pool in able):
+            keeping = [p for p in able if p.elastic and p.counts.get(MachineState.FREE)]
+            found |= set(map(_key, keeping[:1]))
+    return found
+
+
 def ranked(pools: Iterable[Pool], tags: tuple[str, ...]) -> list[Pool]:
     """Those that offer all the tags, best first."""
     matching = [pool for pool in pools if pool.score(tags) is not None and not pool.closing]
@@ -60,14 +73,13 @@ def _obstacle(pool: Pool, tags: tuple[str, ...], now: float) -> str:
     if pool.failures:
         wait = pool.next_start - now
         then = f"; the next try is in {format_duration(wait)}" if wait > 0 else ""
+        then = f"; it {_fullness(pool)}" if pool.total >= pool.max and not pool.starting else then
         return f"has failed to start a machine {pool.failures} time(s): {pool.error}{then}"
     if pool.starting:
         trouble = f", held up: {pool.error}" if pool.stalled else ""
         return f"is starting {pool.starting} machine(s){trouble}"
     if pool.total >= pool.max:
-        states = ", ".join(f"{n} {state}" for state, n in pool.counts.items() if n)
-        reserved = " (for other sandboxes)" if pool.counts.get(MachineState.FREE) else ""
-        return f"is at its max of {pool.max}" + (f": {states}{reserved}" if states else "")
+        return _fullness(pool)
     if not pool.max_starting:
         return "starts nothing, since max_starting is 0"
     if not (pool.prealloc or _answers(pool, tags)):
@@ -76,6 +88,12 @@ def _obstacle(pool: Pool, tags: tuple[str, ...], now: float) -> str:
     if pool.next_start > now:
         return f"starts its next machine in {format_duration(pool.next_start - now)}"
     return "is about to start a machine"
+
+
+def _fullness(pool: Pool) -> str:
+    kept = {MachineState.FREE.value: "kept for other sandboxes"}
+    states = ", ".join(f"{n} {kept.get(state, state)}" for state, n in pool.counts.items() if n)
+    return f"is at its max of {pool.max}" + (f": {states}" if states else "")
 
 
 def _answers(pool: Pool, tags: tuple[str, ...]) -> bool:

@@ -154,7 +154,7 @@ class Review:
 
 def _trouble(records: list[Record]) -> str | None:
     for record in records:
-        if record.illness is not None and not record.proving:
+        if record.illness is not None and not (record.proving or record.retired):
             return f"its health check fails: {record.illness.cause}"
         if (fault := record.failure or record.error) is not None:
             return f"{fault.step} failed: {fault.cause}"

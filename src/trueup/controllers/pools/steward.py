@@ -58,6 +58,8 @@ class PoolSteward:
                 books.put(review.dismiss(machine, "it is not needed"))
         if not self.commanded:
             self._fill(moves)
+            for machine in self._in_the_way():
+                books.put(review.dismiss(machine, "a ticket of another sandbox needs its place"))
         view.notes += [note for old, new in books.news for note in _tell(old, new)]
         books.news.clear()
 
@@ -140,6 +142,16 @@ class PoolSteward:
             starts = demand.allot(self._ledger.wishes(), [*pools, *books.others.values()], now)
             for name, stock in open.items():
                 self._start(moves, stock, starts[books.annex, name])
+
+    def _in_the_way(self) -> Iterator[Machine]:
+        books = self._books
+        pools = [stock.standing() for stock in books.stocks.values()]
+        if any(p.elastic and p.total >= p.max and p.counts.get(MachineState.FREE) for p in pools):
+            crowded = demand.crowded(self._ledger.wishes(), [*pools, *books.others.values()])
+            for name in (pool for stack, pool in crowded if stack == books.annex):
+                free = (m for m in books.machines.values() if m.state is MachineState.FREE)
+                kept = [m for m in free if m.pool == name and m.released is not None]
+                yield from sorted(kept, key=lambda machine: machine.released or 0.0)[:1]
 
     def _start(self, moves: Moves, stock: Stock, count: int) -> None:
         for _ in range(count):
