@@ -6,7 +6,6 @@ import trueup
 from tests.ec2_stacks.conftest import quick, stack  # noqa: F401
 from tests.ec2_stacks.stack import NEW_IMAGE, OLD_IMAGE, attribute, instance, machines, until
 from tests.groups.stacks import group
-from tests.support.sampling import sampled
 from tests.support.sweep import Command, run_until_killed
 
 SECOND_CALL = "ModifyInstanceAttribute"
@@ -54,7 +53,8 @@ class Routers:
         assert set(self.listed.read_text().split()) == set(census["Instance"])
 
 
-@pytest.mark.parametrize("kill", sampled(KILLS, [f"before {SECOND_CALL}"]))
+@pytest.mark.sweep_only
+@pytest.mark.parametrize("kill", KILLS)
 def test_no_member_is_shown_ready_before_its_second_call(aws, stack, kill):  # noqa: F811
     """Gardener's machine controller adopted such a machine as ready after a restart."""
     when, action = kill.split()

@@ -15,6 +15,7 @@ from trueup.drivers.local.command import CommandSpec
 HOUR = 3600
 
 
+@pytest.mark.sweep_only
 def test_a_machine_that_does_not_fit_holds_one_port_however_long_it_is_tried(tmp_path):
     """https://github.com/kubernetes-sigs/cluster-api-provider-openstack/issues/1404"""
     scene = Scene(tmp_path, nested=True, health=None, reader=False)
@@ -48,6 +49,7 @@ def test_a_broken_health_path_deletes_nothing_and_is_forgotten(site, daemon, tru
     assert api.status("app").unhealthy == 0
 
 
+@pytest.mark.sweep_only
 def test_one_that_is_really_ill_gets_a_whole_grace_after_the_checks_recover(tmp_path):
     """The same report: ten minutes of failed probes must not count against anybody."""
     scene = Scene(tmp_path)
@@ -80,6 +82,7 @@ def test_a_release_that_adds_a_defaulted_field_rolls_no_member(site, monkeypatch
     assert site.journal() == []
 
 
+@pytest.mark.sweep_only
 def test_a_hypervisor_that_cannot_be_asked_starts_no_recovery(site, daemon):
     """https://github.com/ClusterLabs/resource-agents/issues/1613"""
     member = machine(health=health(grace=0))
@@ -107,18 +110,18 @@ def test_a_member_that_never_joined_is_not_drained(site):
     assert site.journal() == ["create g.0", "delete g.0"]
 
 
-@pytest.mark.parametrize("hours", [2, pytest.param(12, marks=pytest.mark.sweep_only)])
-def test_machines_that_never_get_ready_are_launched_ever_more_slowly(tmp_path, hours):
+@pytest.mark.sweep_only
+def test_machines_that_never_get_ready_are_launched_ever_more_slowly(tmp_path):
     """https://github.com/aws/karpenter-provider-aws/issues/1905"""
     scene = Scene(tmp_path, timeout=5, reader=False)
     assert "waiting for its health check to pass" in scene.apply(count=1, size=BAD_SIZE)
     scene.start_daemon()
-    scene.wait(hours * HOUR)
+    scene.wait(12 * HOUR)
 
     launches = [thing.born for thing in scene.made()]
     pauses = [later - earlier for earlier, later in itertools.pairwise(launches)]
     # The run's three, nine while the pause doubles, and then one in a quarter of an hour.
-    assert len(launches) <= 3 + 9 + 4 * hours
+    assert len(launches) <= 3 + 9 + 4 * 12
     assert 900 <= pauses[-1] < 930
     assert len(scene.living()) == 1
     assert "it does not answer" in scene.row("g.0")["failure"]["cause"]

@@ -13,6 +13,7 @@ def watched(folder, count, **shape):
     return scene
 
 
+@pytest.mark.sweep_only
 def test_the_hourly_budget_comes_back_by_itself(tmp_path):
     health = HEALTH | {"every": 200, "grace": 0}
     scene = watched(tmp_path, 4, health=health, budget={"max_heals_per_hour": 1})
@@ -35,6 +36,7 @@ def test_nothing_is_replaced_while_the_provider_is_away_and_grace_starts_again(t
     assert deleted.deleted_at >= recovery + HEALTH["grace"]
 
 
+@pytest.mark.sweep_only
 def test_the_last_member_is_kept_while_no_other_passes_its_check(tmp_path):
     scene = watched(tmp_path, 2, budget={"max_healing": 2})
     lost, last = scene.living()
@@ -47,6 +49,7 @@ def test_the_last_member_is_kept_while_no_other_passes_its_check(tmp_path):
 
 
 @pytest.mark.parametrize("healer", ["daemon", "apply"])
+@pytest.mark.sweep_only
 def test_a_member_that_stays_ill_after_a_change_in_place_is_replaced(tmp_path, healer):
     scene = Scene(tmp_path, kind="Rebooting", timeout=15)
     scene.apply(count=3)
@@ -61,6 +64,7 @@ def test_a_member_that_stays_ill_after_a_change_in_place_is_replaced(tmp_path, h
     assert set(scene.made()) - set(scene.living()) == {unlucky}
 
 
+@pytest.mark.sweep_only
 def test_a_daemon_that_retries_a_bad_rollout_leaves_the_old_members_serving(tmp_path):
     """The new incarnation of a nested member shares its unchanged parts with the old one."""
     scene = watched(tmp_path, 2, nested=True, timeout=10)
@@ -84,6 +88,7 @@ def test_a_rollout_takes_no_sound_member_down_while_another_is_lost(tmp_path):
 
 
 @pytest.mark.parametrize("claim", [None, "name"])
+@pytest.mark.sweep_only
 def test_an_operator_can_replace_members_that_a_brake_holds(tmp_path, claim):
     scene = watched(tmp_path, 3, claim=claim)
     scene.sicken(0, 1, 2)

@@ -31,6 +31,7 @@ def applied(site, resources):
     return objects(site)
 
 
+@pytest.mark.sweep_only
 def test_a_repair_outlives_a_killed_daemon_and_runs_once(site, daemon):
     repair = f"{noted('repair')}; {gate('repair')}; {CURE}"
     before = applied(site, {"vm": machine(health=health(repair=repair))})
@@ -94,6 +95,7 @@ def test_an_apply_heals_with_no_daemon(site):
     assert site.journal() == ["delete vm", "create vm"]
 
 
+@pytest.mark.sweep_only
 def test_members_are_healed_one_at_a_time_until_the_budget_is_spent(site, daemon):
     held = f"test ! -e armed || {{ {gate('new')}; }}"
     member = machine(then=held, health=health())
@@ -115,6 +117,7 @@ def test_members_are_healed_one_at_a_time_until_the_budget_is_spent(site, daemon
     assert api.status("app").groups[0].ready == 3
 
 
+@pytest.mark.sweep_only
 def test_a_daemon_remakes_neither_data_nor_what_has_no_health_check(site, daemon):
     resources = {
         "plain": machine(),
@@ -143,6 +146,7 @@ def test_a_hung_check_delays_no_other(site, daemon):
     site.touch("hung.open")
 
 
+@pytest.mark.sweep_only
 def test_a_check_that_hangs_fails_at_its_own_deadline(site, daemon):
     hangs = f"{CHECK} || {{ {gate('hung')}; }}"
     applied(site, {"vm": machine(health=health(run=hangs, timeout="1s"))})

@@ -10,10 +10,10 @@ from trueup.model.groups import Policy
 
 BATCH = 10
 # Each of these once broke a promise.
-KEPT_SEEDS = [2, 4, 106, 36, 73, 127, 142, 150]
+KEPT_SEEDS = [2, 4, 106, 36, 73, 127, 142, 150, 192]
 
 
-@pytest.mark.parametrize("seed", sampled(KEPT_SEEDS, KEPT_SEEDS[:3]))
+@pytest.mark.parametrize("seed", sampled(KEPT_SEEDS, [36, 73, 106]))
 def test_what_once_broke_a_promise_of_groups(seed, tmp_path):
     assert play(seed, tmp_path, Fleet).checker.ours() == []
 
