@@ -124,6 +124,7 @@ def test_a_machine_that_cannot_be_deleted_stays_listed(client, maint):
     assert line_of(maint, name, "--up") is None
 
 
+@pytest.mark.sweep_only
 def test_a_starting_machine_is_listed_and_can_be_deleted(maint):
     wait_until(lambda: line_of(maint, "slow"))
     number, _, name, *rest = line_of(maint, "slow").split(" ")
@@ -133,6 +134,7 @@ def test_a_starting_machine_is_listed_and_can_be_deleted(maint):
     wait_until(lambda: line_of(maint, name) is None)
 
 
+@pytest.mark.sweep_only
 def test_unused_spares_what_is_lent(client, maint):
     id, name = borrowed(client, "a")
     wait_until(lambda: line_of(maint, "nasty", "--up"))

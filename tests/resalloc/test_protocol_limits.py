@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from unittest.mock import Mock
 
 import pytest
+import uvloop
 
 from tests.resalloc.served import post, read_all, send
 from tests.support.cli import PATIENCE, wait_until
@@ -32,7 +33,7 @@ def service():
 
 @pytest.fixture
 def port(service):
-    loop, listener, errors = asyncio.new_event_loop(), listening.listen("127.0.0.1", 0), []
+    loop, listener, errors = uvloop.new_event_loop(), listening.listen("127.0.0.1", 0), []
     loop.set_exception_handler(lambda _, about: errors.append(about))
     server = loop.run_until_complete(loop.create_server(lambda: Connection(service), sock=listener))
     thread = threading.Thread(target=loop.run_forever, daemon=True)

@@ -14,12 +14,14 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict
 
+import uvloop
+
 from trueup.app.journal import Entry, Journal
 from trueup.app.settings import Settings, surroundings
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import TrueupError
-from trueup.server import listening
 from trueup.server.http import Connection, Service
+from trueup.server.listening import BACKLOG, url_of
 from trueup.server.resalloc import Resalloc
 
 _MOST_FILES = 65536
@@ -38,7 +40,7 @@ def main() -> None:
     try:
         with surroundings(Settings(**orders["settings"])) as around:
             around.store.pin()
-            asyncio.run(_serve(around, socket.socket(fileno=orders["socket"])))
+            uvloop.run(_serve(around, socket.socket(fileno=orders["socket"])))
     except TrueupError as error:
         sys.exit(str(error))
 
@@ -54,11 +56,8 @@ async def _serve(around: Surroundings, listener: socket.socket) -> None:
     service = Service(methods.answer, most, functools.cache(lambda: journal.say("warning", full)))
     # What was imported never becomes garbage, and a pass over it would delay some answer.
     gc.freeze()
-    # asyncio takes this many connections in one turn, before any of them can be turned away.
-    server = await loop.create_server(lambda: Connection(service), sock=listener, backlog=16)
-    listener.listen(listening.BACKLOG)
-    url = listening.url_of(listener)
-    journal.say("info", f"listening on {url} for up to {most:,} resalloc clients")
+    server = await loop.create_server(lambda: Connection(service), sock=listener, backlog=BACKLOG)
+    journal.say("info", f"listening on {url_of(listener)} for up to {most:,} resalloc clients")
 
     orphaned = asyncio.Event()
     loop.add_reader(sys.stdin, orphaned.set)

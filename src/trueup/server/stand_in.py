@@ -21,7 +21,7 @@ class StandIn:
     def __init__(
         self, folder: Path, listen: str | None, settings: Settings, *, take_over: bool
     ) -> None:
-        if importlib.util.find_spec("httptools") is None:
+        if not all(map(importlib.util.find_spec, ("httptools", "uvloop"))):
             raise InputError("--resalloc needs the 'server' extra: pip install 'trueup[server]'")
         self._folder = folder
         self._address = None if listen is None else listening.parse_address(listen)
