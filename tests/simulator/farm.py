@@ -12,8 +12,8 @@ from trueup.engine.watch import Watch
 
 ANNEX = "sim/pools"
 LOOPS = (lambda around: annex_worker(around, ANNEX), lambda around: Watch(around, ANNEX, PERIOD))
-# Twice the longest back-off.
-_LONG_ENOUGH = 1800
+# The time between two trials, and twice the longest back-off.
+_LONG_ENOUGH = 3600 + 1800
 
 
 class FarmAuthor:
@@ -91,7 +91,9 @@ class Farm(Fleet):
         self.mortality /= 3
         blows = [self._borrow] * 6 + [self._give_back] * 3 + [self._blind, self._outage_alone]
         blows += [self._lock_out, self._kill_alone, self._freeze_alone, self._full]
-        blows += pick([[], [self._sicken, self._vanish, self._condemn, self._edit, self._edit]])
+        blows += pick(
+            [[], [self._sicken, self._plague, self._vanish, self._condemn, self._edit, self._edit]]
+        )
         for _ in range(self.random.randint(6, 16)):
             self._run(pick([0.1, 1, 5, 15, 50]))
             blow = pick(blows)
@@ -101,8 +103,6 @@ class Farm(Fleet):
 
     def _calm(self):
         self.hooks.blind_until, self.cloud.is_full = 0.0, lambda target: False
-        for thing in [each for each in self.checker.ours() if each.sickness][1:]:
-            thing.sickness = None
         super(Fleet, self)._calm()
         self.author.mend()
         for ticket in self.checker.tickets("lent", "failed"):
@@ -166,10 +166,15 @@ class Farm(Fleet):
                 self._as_a_client(tickets.close, ticket["id"])
 
     def _blind(self):
+        self.checker.blindings += 1
         self.hooks.blind_until = self.clock.now + self.random.choice([8, 100, 200])
 
     def _sicken(self):
         if thing := self._some_thing():
+            thing.sickness = "lasting"
+
+    def _plague(self):
+        for thing in self.checker.ours():
             thing.sickness = "lasting"
 
     def _condemn(self):

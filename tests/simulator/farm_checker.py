@@ -16,7 +16,7 @@ class FarmChecker(Checker):
         self._seqs = Counter()
         # Things whose last check failed, and when that was; and the tickets that each has served.
         self._failing, self._served = {}, {}
-        self._known = {}
+        self._known, self._sacrificed, self.blindings = {}, {}, 0
 
     def tickets(self, *states):
         return [each for each in self._bodies("tickets") if each["state"] in states]
@@ -67,17 +67,26 @@ class FarmChecker(Checker):
     def deleted(self, thing):
         holder = self._served.get(thing.id, [None])[-1]
         lent = holder is not None and self._known[holder]["state"] == "lent"
-        self.require(not lent, "no collateral", f"{thing.id} is deleted under ticket {holder}")
+        detail = f"{thing.id} is deleted under ticket {holder}"
+        self.require(not lent or thing.id in self._failing, "no collateral", detail)
+        if thing.id in self._failing and thing.id in self.was_ready and lent:
+            self._note_loss(thing)
 
     def _ticket_moved(self, ticket):
         if ticket["state"] == "lent":
             self._lent(ticket, self.cloud.things[ticket["attributes"]["id"]])
         elif ticket["state"] == "failed":
             thing = self.cloud.things[ticket["attributes"]["id"]]
-            lost = thing.sickness is not None or thing.deleted_at <= self.cloud.clock.now
-            asked = self.destroying or ticket["machine"] in self.condemned
-            detail = f"ticket {ticket['id']} has lost {thing.id}, which was sound"
-            self.require(lost or asked or self._was_alone(thing), "no collateral", detail)
+            lost = thing.deleted_at <= self.cloud.clock.now
+            if not (lost or self.destroying or ticket["machine"] in self.condemned):
+                self._note_loss(thing)
+
+    def _note_loss(self, thing):
+        """A check that fails for all may cost a pool one sound machine, and no second."""
+        if thing.sickness is None:
+            first = self._sacrificed.setdefault((_pool_of(thing), self.blindings), thing)
+            excused = thing.id in self._failing and (first is thing or self._was_alone(thing))
+            self.require(excused, "no collateral", f"{thing.id} was sound, and lent")
 
     def _lent(self, ticket, thing):
         what = f"{thing.id} is lent to ticket {ticket['id']}"
@@ -105,10 +114,10 @@ class FarmChecker(Checker):
         self._served[thing.id].append(ticket["id"])
 
     def _was_alone(self, thing):
-        """With no failing neighbour, a broken check cannot be told from a dead machine."""
+        """While most of its neighbours pass, a broken check cannot be told from a dead machine."""
         peers = [t for t in self.ours() if t is not thing and _pool_of(t) == _pool_of(thing)]
         failing = [t for t in peers if t.id in self._failing and t.id in self.was_ready]
-        return thing.id in self._failing and 2 * (len(failing) + 1) <= max(len(peers) + 1, 2)
+        return 2 * (len(failing) + 1) <= len(peers) + 1
 
     def _bodies(self, table):
         return [json.loads(body) for (body,) in self.sql.execute(f"SELECT body FROM {table}")]

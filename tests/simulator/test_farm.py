@@ -10,7 +10,10 @@ from tests.support.sampling import sampled
 from trueup.app import tickets
 from trueup.controllers.pools import demand, lending, steward
 from trueup.controllers.pools.review import Review
+from trueup.driver import DriverError, ErrorClass
+from trueup.model.errors import DamagedStore
 from trueup.model.pools import MachineState
+from trueup.store import backups
 
 BATCH = 10
 
@@ -129,8 +132,61 @@ def test_a_machine_kept_for_a_sandbox_makes_way_only_in_an_elastic_pool(elastic,
     assert (len(farm.checker.tickets("lent")), len(kept)) == ((1, 1) if elastic else (0, 2))
 
 
+def full_farm(folder, size):
+    farm = farm_of(folder, max=size, max_prealloc=size)
+    farm.author.pools["a"]["member"]["type"] = "Sim::Token"
+    farm.open()
+    farm._run(20)
+    take(farm)
+    return farm, farm.checker.ours()
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_full_pool_whose_machines_all_die_comes_back(size, tmp_path):
+    farm, things = full_farm(tmp_path, size)
+    farm._plague()
+    farm._run(300)
+    assert len(farm.checker.tickets("failed")) == 1
+    assert len(set(farm.checker.ours()) - set(things)) == len(farm.checker.ours()) == size
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_full_pool_loses_nothing_while_checks_and_deletes_fail(size, tmp_path, monkeypatch):
+    def refuse(id):
+        raise DriverError(ErrorClass.PERMANENT, "the token has expired")
+
+    farm, things = full_farm(tmp_path, size)
+    farm.hooks.blind_until = farm.clock.now + 200
+    with monkeypatch.context() as patch:
+        patch.setattr(farm.cloud, "delete", refuse)
+        farm._run(205)
+    assert any("trial delete failed: the token has expired" in line for line in farm.transcript)
+    farm._run(60)
+    assert (farm.checker.ours(), len(farm.checker.tickets("lent"))) == (things, 1)
+    assert [each["trouble"] for each in farm.checker.machines()] == [None] * size
+
+
+@pytest.mark.sweep_only
+def test_a_broken_check_costs_a_full_pool_one_unlent_machine(tmp_path):
+    farm, things = full_farm(tmp_path, 3)
+    farm.hooks.blind_until = farm.clock.now + 400
+    farm._run(400)
+    assert len(set(things) - set(farm.checker.ours())) == 1
+    assert len(farm.checker.tickets("lent")) == 1
+
+
+def test_a_store_with_pools_can_be_checked_for_a_backup(tmp_path):
+    farm, _ = full_farm(tmp_path, 1)
+    store = farm._spawn().around.store
+    backups.check_rows(store)
+    with store.write() as transaction:
+        transaction.connection.exec_driver_sql("UPDATE tickets SET body = '{}'")
+    with pytest.raises(DamagedStore, match="a ticket cannot be read"):
+        backups.check_rows(store)
+
+
 def test_failure_22_machines_that_never_get_ready_are_launched_ever_more_slowly(tmp_path, request):
-    hours = 12 if request.config.getoption("--sweep") else 0.5
+    hours = 12 if request.config.getoption("--sweep") else 0.1
     farm = farm_of(tmp_path, max_prealloc=0)
     member = farm.author.pools["a"]["member"]
     member |= {"type": "Sim::Token", "properties": {"size": BAD_SIZE}, "timeout": 10}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from trueup.engine.budget import spend, unseen, wait
-from trueup.engine.care import DRAIN, after_drain
+from trueup.engine.care import DRAIN, TRIAL, after_drain, after_trial
 from trueup.engine.orders import (
     Accepted,
     Created,
@@ -35,6 +35,12 @@ def absorb(record: Record, outcome: Outcome, orders: Orders, now: float) -> Reco
         return _after_create(record, intent, outcome, orders, now)
     if intent.verb is Verb.HOOK and isinstance(outcome, Ran | Failed):
         return _after_hook(record, intent, outcome.cause, now)
+    if intent.verb is Verb.DELETE and intent.step == TRIAL:
+        if isinstance(outcome, Failed):
+            return after_trial(
+                record, Fault(TRIAL, outcome.kind, outcome.cause, now, intent.round), now
+            )
+        return after_trial(record, None, now) if isinstance(outcome, Accepted) else record
     if intent.first_delete and _never_took(outcome, orders):
         # An apply can still take it back: a destroy with the wrong credentials has cost nothing.
         record = replace(record, dying=False)

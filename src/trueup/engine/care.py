@@ -10,15 +10,17 @@ from trueup.engine.intents import call
 from trueup.engine.orders import HELD, Decision, Hold, Orders
 from trueup.model.care import Health, Illness
 from trueup.model.durations import format_duration
+from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
-from trueup.model.records import Budget, Record, Verb
+from trueup.model.records import Budget, Fault, Record, Verb
 
-REPAIR, DRAIN = "repair", "drain"
+REPAIR, DRAIN, TRIAL = "repair", "drain", "trial delete"
 _TO_PASS = "its health check to pass"
 # Somebody is waiting for a run, so it checks more often than `every`.
 _EVERY_IN_A_RUN = 2.0
 # What a look and a queue may add to the time between two checks.
 _SLACK = 30.0
+_LONGEST_BETWEEN_TRIALS = 3600.0
 
 
 def steadying(record: Record, now: float) -> Record | None:
@@ -35,7 +37,9 @@ def steadying(record: Record, now: float) -> Record | None:
 def after_failed_probe(record: Record, orders: Orders, cause: str, now: float) -> Decision:
     health, known = record.care.health, record.illness
     assert health is not None
-    illness = Illness(cause=cause, since=now, last=now, repaired=bool(known and known.repaired))
+    illness = Illness(cause=cause, since=now, last=now)
+    if known is not None:
+        illness = replace(illness, repaired=known.repaired, trials=known.trials)
     # After a gap, such as a stopped daemon, nobody knows that it was ill all along.
     unbroken = known is not None and now - known.last <= 2 * health.every + health.timeout + _SLACK
     if known is not None and unbroken:
@@ -74,9 +78,24 @@ def _treat(
         cause = f"its health check fails: {illness.cause}"
         record = record.moved(Phase.FAILED, now, broken=cause, healing=True)
         return Decision(replace(record, due=None, waiting_for=None))
+    pause = min(health.every * (2 ** min(illness.trials, 16) - 1), _LONGEST_BETWEEN_TRIALS)
+    if brake.hold is Hold.TRIAL and now >= illness.since + health.grace + pause:
+        # It follows a failed check at once, and is not remembered as wanted: so credentials that
+        # are renewed later do not cost a sound machine.
+        budget = Budget(deadline=now + record.timeout)
+        return call(replace(record, budget=budget), orders, Verb.DELETE, now, TRIAL)
     if orders.upkeep:
         return Decision(wait(record, HELD + brake.reason, now + health.every, now))
     return Decision(fail(record, Verb.PROBE, f"{illness.cause} ({brake.reason})", now))
+
+
+def after_trial(record: Record, fault: Fault | None, now: float) -> Record:
+    illness = record.illness
+    if fault is None or fault.kind is ErrorClass.GONE:
+        cause = f"its health check fails: {illness.cause}" if illness else "it was deleted"
+        return record.moved(Phase.FAILED, now, broken=cause, waiting_for=None)
+    illness = illness and replace(illness, since=now, last=now, trials=illness.trials + 1)
+    return replace(record, illness=illness, error=fault, budget=Budget())
 
 
 def draining(record: Record, orders: Orders, now: float) -> Decision | None:

@@ -54,6 +54,8 @@ class Hold(Enum):
     REPLACEMENT = auto()
     # Until its neighbours' checks are in.
     BRIEFLY = auto()
+    # It is given up on only if its delete succeeds.
+    TRIAL = auto()
 
 
 @dataclass(frozen=True, slots=True)

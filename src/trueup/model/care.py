@@ -55,6 +55,8 @@ class Illness:
     since: float
     last: float
     repaired: bool = False
+    # How often a delete has been tried on it, to see whether anything works, and has failed.
+    trials: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -213,6 +213,8 @@ class Pool:
     last_start: float | None = None
     # When the latest start that succeeded began.
     last_good_start: float | None = None
+    # When it last gave a machine up for its health.
+    lost_at: float | None = None
 
     @property
     def total(self) -> int:

@@ -17,6 +17,7 @@ import sqlalchemy as sa
 from trueup.model.definition import Resource
 from trueup.model.errors import InputError, StoreError
 from trueup.model.orphans import Fate
+from trueup.model.pools import Machine, Pool, Ticket
 from trueup.model.records import Record
 from trueup.model.runs import Revision, Run, Stack
 from trueup.store import schema
@@ -35,6 +36,9 @@ _BODIES = {
     schema.runs: Run,
     schema.resources: Resource,
     schema.incarnations: Record,
+    schema.pools: Pool,
+    schema.machines: Machine,
+    schema.tickets: Ticket,
 }
 
 

@@ -61,7 +61,9 @@ class Review:
             if name in self._view.wanted:
                 self._view.order(name, None)
         self._view.notes.append((machine.head, "info", f"{machine.name} goes: {why}"))
-        return replace(self._moved(machine, State.LEAVING), ticket=None, trouble=None)
+        return replace(
+            self._moved(machine, State.LEAVING), ticket=None, trouble=None, ill_since=None
+        )
 
     def _in_stock(self, machine: Machine, source: Source | None) -> Machine:
         run = self._books.owner.run
@@ -78,6 +80,9 @@ class Review:
         if machine.state is State.STARTING:
             return self._starting(machine, source, current)
         if broken := next((record.broken for record in current if record.broken), None):
+            if machine.ill_since is not None:
+                stock = self._books.stock(machine.pool)
+                stock.pool = replace(stock.pool, lost_at=self._now)
             return self.dismiss(machine, broken)
         ill = any(record.illness for record in current)
         ill_since = (machine.ill_since or self._now) if ill else None
@@ -92,7 +97,7 @@ class Review:
         causes += [record.broken for record in current if record.broken]
         if causes:
             stock.note_failure(machine, causes[0], self._now)
-            return self.dismiss(machine, "it did not start")
+            return self.dismiss(machine, f"it did not start: {causes[0]}")
         if (head := view.settled.get(machine.head)) is None:
             if (trouble := _trouble([record for record in current if record.error])) is not None:
                 stock.pool = replace(stock.pool, error=trouble)

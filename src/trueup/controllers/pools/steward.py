@@ -9,11 +9,12 @@ from dataclasses import replace
 
 from trueup.controllers.pools import demand, lending, members
 from trueup.controllers.pools.books import Books
+from trueup.controllers.pools.brakes import pool_brake
 from trueup.controllers.pools.review import Review, idle_until
 from trueup.controllers.pools.stock import Source, Stock
 from trueup.engine.census import Tally
 from trueup.engine.moves import Moves
-from trueup.engine.orders import Brake, Hold
+from trueup.engine.orders import Brake
 from trueup.model.pools import IDLE, Machine, MachineState
 from trueup.model.records import Record, merged
 from trueup.store import Transaction
@@ -72,25 +73,9 @@ class PoolSteward:
         self._due = min(times)
 
     def brake(self, record: Record, tally: Tally, now: float) -> Brake | None:
-        """Expired credentials look like dead machines, so some hook must be seen to work."""
         books = self._books
-        machine = books.machines.get(
-            books.by_head.get(record.member.head if record.member else "", 0)
-        )
-        if machine is None:
-            return None
-        stock = books.stock(machine.pool)
-        pool = stock.standing()
-        if (pool.last_good_start or 0.0) >= (machine.ill_since or math.inf):
-            return None
-        if tally.is_epidemic:
-            return Brake(
-                Hold.ALL, f"most health checks of {pool.name} fail, and no new machine has passed"
-            )
-        if tally.ill >= tally.checked and stock.is_failing(now):
-            return Brake(Hold.ALL, f"{pool.name} cannot start a machine either: {pool.error}")
-        unsure = tally.checking or (tally.ill >= tally.checked and pool.starting)
-        return Brake(Hold.BRIEFLY, "") if unsure else None
+        id = books.by_head.get(record.member.head) if record.member else None
+        return None if id is None else pool_brake(books, books.machines[id], tally, now)
 
     def _review(self, moves: Moves, review: Review) -> None:
         books, now = self._books, moves.now

@@ -44,6 +44,8 @@ class Stock:
         self.source: Source | None = None
         # Those that were never lent and are not known to be ill.
         self.unused: dict[int, Machine] = {}
+        # The one machine that may be deleted to see whether deleting works.
+        self.on_trial: int | None = None
         self._made_from: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
         self._stalled = 0
