@@ -1,4 +1,4 @@
-# Try it from this folder, since hooks run where the server is started:
+# Try it from this folder, since hooks run where the server is first started:
 #
 #     trueup serve --resalloc .
 #     trueup resalloc ticket-wait "$(trueup resalloc ticket --tag builder)"

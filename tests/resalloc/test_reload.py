@@ -83,23 +83,27 @@ def test_changed_hooks_reach_existing_machines_and_replace_none(farm):
 
 @sweep_only
 @pytest.mark.parametrize("moved", [False, True])
-def test_a_restart_changes_no_machine(farm, moved):
+def test_a_restart_from_any_folder_changes_no_machine(farm, moved):
     last = 'while [ "$RESALLOC_ID" = 3 ] && [ ! -e "$FARM/go" ]; do sleep 0.1; done'
-    keys = {"cmd_new": hook("cmd_new", after=last), "cmd_delete": hook("cmd_delete", "touch here")}
-    server = farm.write(p=pool("cmd_livecheck", max=3, **keys)).serve()
+    hooks = {name: hook(name, f"touch {name}") for name in ("cmd_delete", "cmd_release")}
+    hooks |= {"cmd_new": hook("cmd_new", after=last), "cmd_livecheck": "touch cmd_livecheck"}
+    server = farm.write(p=pool(max=3, livecheck_period=0.5, **hooks)).serve()
     farm.await_count(2, "free")
-    ticket, made = farm.borrow(), farm.vms()
+    ticket = farm.borrow()
+    wait_until(lambda: len(farm.vms()) == 3)
     server.stop()
-    cwd = farm.config if moved else farm.folder
-    server = farm.serve(cwd=cwd)
     if moved:
-        server.expect("apply succeeded")
+        farm.write_server(hooks_directory=".")
+    server = farm.serve(cwd=farm.config)
+    folder = farm.config if moved else farm.folder
+    server.expect("apply succeeded" if moved else "hooks run in")
+    wait_until((folder / "cmd_livecheck").exists)
     farm.flag("go")
     farm.await_count(2, "free")
-    assert sorted(farm.calls("cmd_new")) == sorted(made)
-    assert farm.calls("cmd_delete") == []
+    assert sorted(farm.calls()) == sorted(farm.vms())
     farm.client.closeTicket(ticket)
-    wait_until((cwd / "here").exists)
+    wait_until((folder / "cmd_delete").exists)
+    assert len(list(folder.glob("cmd_*"))) == len(list(farm.folder.rglob("cmd_*"))) - moved == 3
     server.stop()
 
 

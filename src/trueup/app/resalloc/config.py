@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,7 @@ class Server:
     hostname: str
     port: int
     db_url: str
+    hooks_directory: Path | None
     warnings: tuple[Mistake, ...]
 
 
@@ -72,11 +74,15 @@ def read_config(folder: Path) -> Config:
 def read_server(folder: Path) -> Server:
     file = _File(folder / SERVER_FILE, read_source(folder / SERVER_FILE))
     given = file.settings(ServerSettings, file.values, file.root, "")
+    directory = folder / given.hooks_directory if given and given.hooks_directory else None
+    if directory is not None and not os.path.isdir(directory):
+        line = file.root.at(["hooks_directory"]).line
+        file.report.add(line, f"key 'hooks_directory': there is no folder {directory}")
     file.report.raise_if_any()
     assert given is not None
     # The older `host` counts only where `hostname` is given, and empty.
     hostname = (file.values.get("hostname", "localhost") and given.hostname) or given.host
-    return Server(hostname or "localhost", given.port, given.db_url, file.warnings())
+    return Server(hostname or "localhost", given.port, given.db_url, directory, file.warnings())
 
 
 def parse_pools(path: Path, text: str) -> Pools:

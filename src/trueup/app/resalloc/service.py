@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,12 +37,12 @@ class Service:
         self._journal = journal
         self._take_over = take_over
         self._file = folder.absolute() / POOLS_FILE
-        self._place = hooks_place(around.catalog)
         try:
             self.server = read_server(folder)
         except InputError:
             # For the mistakes of both files.
             self.server = read_config(folder).server
+        self._place = hooks_place(around.catalog, self._hooks_folder())
         self._reunited = True
         # The latest reading, and the last one that was dealt with.
         self._seen: str | tuple[str] | None = None
@@ -74,6 +75,17 @@ class Service:
 
     def chore(self) -> Chore:
         return Chore(self._journal, f"reloading {POOLS_FILE}", self._reload, _PAUSE)
+
+    def _hooks_folder(self) -> Path:
+        """Where they ran before. From elsewhere, `./check` would fail on every machine."""
+        if self.server.hooks_directory is not None:
+            return self.server.hooks_directory
+        pools = self._snapshot().revision.definition.resources.values()
+        before = next((each.properties["place"]["folder"] for each in pools), "")
+        try:
+            return Path(before) if os.path.isdir(before) else Path.cwd()
+        except FileNotFoundError:
+            raise InputError("the current folder, in which hooks would run, is gone") from None
 
     def _reload(self) -> None:
         self._reunited = self._reunited or takeover.reunite(self._around)
@@ -113,24 +125,27 @@ class Service:
         return pools
 
     def _apply(self, pools: Pools, snapshot: Snapshot) -> None:
-        around, run = self._around, snapshot.stack.run
+        run = snapshot.stack.run
         for warning in pools.warnings:
             self._journal.say("warning", str(warning), STACK)
         definition = definition_of(pools.pools, self._place)
         revision = Revision(definition=definition, file=str(self._file), source=pools.text)
         well = run is not None and (run.verdict is None or run.verdict.ending is Ending.SUCCEEDED)
         self._reunited = False
-        if revision == snapshot.revision and well:
-            return
+        folder = self._place["folder"]
+        text = f"loaded {len(pools.pools)} pool(s) from {self._file}; hooks run in {folder}"
+        if revision != snapshot.revision or not well:
+            self._submit(revision)
+        self._journal.say("info", text, STACK)
+
+    def _submit(self, revision: Revision) -> None:
+        around = self._around
         # Read again: an import has just given its pools their records.
         proposal = propose(around, self._snapshot(), "apply", revision)
         submit(around, proposal, unattended=True, allow_data_loss=False)
         with around.store.write() as transaction:
             # No command is going to work this run, so the daemon need not wait for one.
             reserve(transaction, STACK, around.process, 0.0)
-        folder = self._place["folder"]
-        text = f"loaded {len(pools.pools)} pool(s) from {self._file}; hooks run in {folder}"
-        self._journal.say("info", text, STACK)
 
     def _refuse(self, error: InputError) -> str:
         """As a run that failed, so that `status` tells of it until a good edit follows."""

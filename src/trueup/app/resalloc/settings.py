@@ -19,7 +19,6 @@ from trueup.drivers.local.scripts import ShellText
 from trueup.model.care import Care, Health
 from trueup.model.definition import Definition, Resource
 from trueup.model.driver import Catalog, Scope, Spec
-from trueup.model.errors import InputError
 from trueup.model.pools import POOL_TYPE, PoolSpec, Seconds, Tag, Word
 from trueup.model.specs import spec_mistakes
 from trueup.template import placed_pool, pool_member_data
@@ -55,6 +54,8 @@ class ServerSettings(Spec):
     hostname: str = "localhost"
     host: str = ""
     port: int = Field(49100, ge=0, le=65535)
+    # Trueup's own.
+    hooks_directory: str | None = None
     # These have no effect.
     logdir: Any = None
     loglevel: Any = None
@@ -94,12 +95,8 @@ class PoolSettings(Spec):
     ignore_delete_exit_code: bool = False
 
 
-def hooks_place(catalog: Catalog) -> Scope:
-    """Hooks run where the server was started."""
-    try:
-        return dict(catalog.driver(MACHINE_TYPE).scope(Path.cwd()))
-    except FileNotFoundError:
-        raise InputError("the current folder, in which hooks would run, no longer exists") from None
+def hooks_place(catalog: Catalog, folder: Path) -> Scope:
+    return dict(catalog.driver(MACHINE_TYPE).scope(folder))
 
 
 def definition_of(pools: Mapping[str, PoolSettings], place: Scope) -> Definition:
@@ -108,7 +105,7 @@ def definition_of(pools: Mapping[str, PoolSettings], place: Scope) -> Definition
 
 def pool_resource(name: str, pool: PoolSettings, place: Scope) -> Resource:
     properties = pool.model_dump(mode="json", include=set(PoolSpec.model_fields))
-    properties |= {"elastic": False, "member": pool_member_data(_member(pool))}
+    properties |= {"elastic": False, "member": pool_member_data(_member(pool, place))}
     if pool.cmd_release:
         run = _about_machine(pool, pool.cmd_release)
         properties["release"] = {"run": run, "timeout": pool.cmd_release_timeout}
@@ -122,7 +119,7 @@ def pool_resource(name: str, pool: PoolSettings, place: Scope) -> Resource:
     return placed_pool(Resource(name, POOL_TYPE, properties), lambda _: place, place)
 
 
-def _member(pool: PoolSettings) -> Resource:
+def _member(pool: PoolSettings, place: Scope) -> Resource:
     period, health = pool.livecheck_period or _PERIOD_FOR_ZERO, None
     patience = _MOST_PATIENCE
     if pool.cmd_livecheck:
@@ -133,7 +130,7 @@ def _member(pool: PoolSettings) -> Resource:
             timeout=pool.cmd_livecheck_timeout,
         )
         patience = min(max(period * pool.livecheck_attempts, _LEAST_PATIENCE), patience)
-    hooks = pool.model_dump(include=set(MachineSpec.model_fields))
+    hooks = pool.model_dump(include=set(MachineSpec.model_fields)) | {"folder": place["folder"]}
     return Resource("", MACHINE_TYPE, hooks, timeout=patience, care=Care(health=health))
 
 

@@ -6,6 +6,7 @@ import uuid
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
 from trueup.app.journal import Journal
 from trueup.app.resalloc import conversion
@@ -147,7 +148,7 @@ def _sources(
     assert stack is not None
     for name in sorted(set(names) - records.keys()):
         resource = wanted.resources.get(name)
-        pool = resource or pool_resource(name, stand_in, hooks_place(around.catalog))
+        pool = resource or pool_resource(name, stand_in, hooks_place(around.catalog, Path("/")))
         records[name] = _ready(around, pool, around.new_uid())
         # A stack that has had a run may have a worker, which would delete a pool not yet wanted.
         if resource is not None and stack.run is None:

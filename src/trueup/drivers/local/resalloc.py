@@ -79,6 +79,7 @@ class MachineSpec(Spec):
     ignore_delete_exit_code: bool = Field(
         False, description="Take the machine for deleted however `cmd_delete` exits."
     )
+    folder: str | None = Field(None, description="Where they run, if not where it was made.")
 
 
 class MachineDriver(LocalDriver[MachineSpec]):
@@ -135,13 +136,17 @@ def _name(target: Target[MachineSpec]) -> str:
     return target.variables.get("TRUEUP_MACHINE_NAME", target.uid)
 
 
+def _folder(target: Target[MachineSpec]) -> Path:
+    return Path(target.spec.folder or target.scope["folder"])
+
+
 def _script(
     target: Target[MachineSpec], hook: str, timeout: float, heading: str, data: str | None
 ) -> Script:
     counters = [n.removeprefix(_COUNTER) for n in target.variables if n.startswith(_COUNTER)]
     return Script(
         about_machine(hook, filter(is_counter_name, counters)),
-        Path(target.scope["folder"]),
+        _folder(target),
         environment(target) | ({} if data is None else {_DATA: data}),
         timeout,
         secrets=target.secrets,
@@ -153,7 +158,7 @@ def _script(
 def _list(target: Target[MachineSpec], hook: str) -> Outcome:
     script = Script(
         about_pool(hook),
-        Path(target.scope["folder"]),
+        _folder(target),
         environment(replace(target, id=None)),
         target.spec.cmd_list_timeout,
         secrets=target.secrets,
