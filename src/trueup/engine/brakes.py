@@ -23,7 +23,8 @@ def brake(moves: Moves, record: Record) -> Brake | None:
     tally = moves.view.census.circle(unit.circle)
     if moves.steward is not None:
         return moves.steward.brake(record, tally, moves.now)
-    if tally.is_epidemic:
+    # Outside a group, one that cannot be seen may well be inside the one that is ill.
+    if tally._replace(ill=tally.ill + (tally.unseen if unit.circle else 0)).is_epidemic:
         where = unit.circle or "the stack"
         reason = f"most health checks of {where} fail together, so the fault may lie elsewhere"
         return Brake(Hold.ALL, reason)

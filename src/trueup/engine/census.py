@@ -44,6 +44,8 @@ class Tally(NamedTuple):
     ill: int = 0
     checking: int = 0
     healing: int = 0
+    # Its last look or check could not tell, so it is no sign that checks can pass.
+    unseen: int = 0
 
     @property
     def is_epidemic(self) -> bool:
@@ -167,6 +169,7 @@ class Census:
         unverified = [record for record in proven if record.verified < self._facts.stack.round]
         troubled = any(r.illness or r.failure or r.broken for r in proven)
         in_order = not (troubled or (unverified and not busy) or (serving and serving.illness))
+        ill = any(record.illness and not record.broken for record in proven)
         return Tally(
             copies=count,
             held=count > 1 and not busy and any(map(self._is_held, records)),
@@ -178,7 +181,8 @@ class Census:
             unsettled=any(name not in self._facts.settled for name in wanted),
             failed=any(r.setback or (r.proving and (r.failure or r.relapses)) for r in current),
             checked=any(record.care.health and not record.broken for record in proven),
-            ill=any(record.illness and not record.broken for record in proven),
+            ill=ill,
+            unseen=not ill and any(r.error and not r.broken for r in unverified),
             checking=any(r.intent and not (r.illness or r.error) for r in unverified),
             healing=any(record.healing for record in records if not record.retired or busy),
         )
