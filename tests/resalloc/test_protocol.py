@@ -194,6 +194,17 @@ def test_a_take_whose_client_hung_up_leaves_no_ticket(server, store):
     assert not [each for each in tickets.list_tickets(store) if each.tags == ("abandoned",)]
 
 
+def test_calls_that_share_a_commit_each_get_their_own_answer(server, store):
+    with store.store.write():
+        first = server.begin("takeTicket", ["a"])
+        refused = server.begin("closeTicket", 10**9)
+        takes = [first, *(server.begin("takeTicket", ["a"]) for _ in range(2))]
+        server.call("my_id")
+    with fault(f"{REFUSAL}no such ticket"):
+        result_of(refused)
+    assert len({server.call("waitTicket", result_of(each)) for each in takes}) == 3
+
+
 def test_a_taken_port_is_named_and_nothing_is_applied(server, tmp_path, trueup):  # noqa: F811
     configure(tmp_path, {"p": pool("a")}, port=server.port)
     ran = trueup("serve", "--resalloc", tmp_path, code=1)

@@ -12,9 +12,12 @@ import uvloop
 
 from tests.resalloc.served import post, read_all, send
 from tests.support.cli import PATIENCE, wait_until
+from trueup.app import tickets
+from trueup.app.settings import Settings, surroundings
 from trueup.model.errors import InputError
 from trueup.server import listening
 from trueup.server.http import LARGEST_REQUEST, Connection, Service
+from trueup.server.resalloc import Resalloc
 from trueup.server.xml_rpc import read_call, write_fault
 
 CHUNKED = b"POST / HTTP/1.1\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -160,3 +163,29 @@ def test_a_fault_is_xml_whatever_it_quotes():
 @pytest.mark.parametrize(("text", "address"), [("a:1", ("a", 1)), ("[::1]:0", ("::1", 0))])
 def test_an_address_is_parsed(text, address):
     assert listening.parse_address(text) == address
+
+
+def test_a_take_that_was_committed_for_a_client_that_left_is_closed(monkeypatch):
+    begun, left, take = threading.Event(), threading.Event(), tickets.take
+
+    def slow_take(*arguments):
+        begun.set()
+        left.wait(PATIENCE)
+        return take(*arguments)
+
+    async def hang_up(around):
+        methods = Resalloc(around, Mock())
+        request = xmlrpc.client.dumps((["a"],), "takeTicket").encode()
+        task = asyncio.create_task(methods.answer(request))
+        await asyncio.to_thread(begun.wait, PATIENCE)
+        task.cancel()
+        await asyncio.wait([task])
+        left.set()
+        wait_until(
+            lambda: [t.state for t in tickets.list_tickets(around, closed=True)] == ["closed"]
+        )
+        await methods.close()
+
+    monkeypatch.setattr(tickets, "take", slow_take)
+    with surroundings(Settings()) as around:
+        asyncio.run(hang_up(around))

@@ -12,7 +12,7 @@ import inspect
 import os
 from collections import deque
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
@@ -23,6 +23,7 @@ from trueup.model.errors import InputError, StoreError
 from trueup.model.pools import Ticket, TicketState
 from trueup.server import xml_rpc
 from trueup.server.waiting import Waiters
+from trueup.server.writing import Writer
 from trueup.store.ledger import Ledger
 
 _REFUSAL = "resallocserver.api.ServerAPIException"
@@ -35,8 +36,7 @@ class Resalloc:
         self._around = around
         self._journal = journal
         self._waiters = Waiters(around, journal)
-        # Writes queue for the store's lock anyway, and must not hold up the answers to reads.
-        self._writer = ThreadPoolExecutor(1, "trueup tickets")
+        self._writer = Writer(around)
         self._said = ("", 0.0)
         # A wait usually follows its take at once, and a lent ticket's data never changes.
         self._just_lent: deque[Ticket] = deque(maxlen=64)
@@ -73,7 +73,9 @@ class Resalloc:
 
     async def close(self) -> None:
         """After the writes that were asked for, so that their answers go out."""
-        await asyncio.wrap_future(self._writer.submit(self._waiters.close))
+        with suppress(StoreError):
+            await asyncio.wrap_future(self._writer.submit(lambda _: None))
+        self._waiters.close()
 
     async def _take(self, tags: Any = None, sandbox: Any = None) -> int:
         """takeTicket([tags[, sandbox]]): the id of a new ticket."""
@@ -81,11 +83,11 @@ class Resalloc:
             raise InputError("tags should be an array of strings")
         words = [_word(each, "a tag") for each in tags or ()]
         sandbox = None if sandbox is None else _word(sandbox, "a sandbox")
-        taking = self._writer.submit(tickets.take, self._around, words, sandbox)
+        taking = self._writer.submit(lambda around: tickets.take(around, words, sandbox))
         try:
             ticket = await asyncio.wrap_future(taking)
         except asyncio.CancelledError:
-            self._writer.submit(self._give_back, taking)
+            taking.add_done_callback(self._give_back)
             raise
         if _was_lent(ticket):
             self._just_lent.append(ticket)
@@ -93,12 +95,18 @@ class Resalloc:
 
     def _give_back(self, taking: Future[Ticket]) -> None:
         """Its client hung up without learning the id, so nobody would ever close it."""
-        if not taking.cancelled() and taking.exception() is None:
-            id = taking.result().id
-            try:
-                tickets.close(self._around, id)
-            except StoreError as error:
+        if taking.cancelled() or taking.exception() is not None:
+            return
+        id = taking.result().id
+
+        def tell(closing: Future[Ticket]) -> None:
+            if isinstance(error := closing.exception(), Exception):
                 self._journal.failure(f"closing ticket {id}", error, "its client has hung up")
+
+        self._close_soon(id).add_done_callback(tell)
+
+    def _close_soon(self, id: int) -> Future[Ticket]:
+        return self._writer.submit(lambda around: tickets.close(around, id))
 
     async def _collect(self, ticket_id: Any) -> dict[str, Any]:
         """collectTicket(id): ready, output, closed and failed; all nil for an unknown id."""
@@ -126,7 +134,7 @@ class Resalloc:
     async def _close(self, ticket_id: Any) -> None:
         """closeTicket(id): gives the machine back. Safe to repeat."""
         id = _number(ticket_id)
-        closing = asyncio.wrap_future(self._writer.submit(tickets.close, self._around, id))
+        closing = asyncio.wrap_future(self._close_soon(id))
         try:
             # It is closed even if the client does not stay for the answer.
             await asyncio.shield(closing)
