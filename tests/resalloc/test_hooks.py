@@ -232,6 +232,28 @@ def test_expired_credentials_cost_no_machine_and_no_ticket(farm):
 
 
 @sweep_only
+def test_a_full_pool_tells_dead_machines_from_expired_credentials(farm):
+    keys = {"livecheck_period": 0.5, "livecheck_attempts": 2}
+    hooks = {name: hook(name, failing_while("expired")) for name in HOOKS}
+    dead = pool("cmd_livecheck", max=2, tags=["dead"], **keys)
+    server = farm.write(dead=dead, lone=pool(**hooks, **keys)).serve()
+    farm.await_count(3, "free")
+    lost, held = farm.borrow("dead"), farm.borrow()
+    (lone,) = farm.machines(pool="lone")
+    for machine in farm.machines(pool="dead"):
+        (farm.folder / "vms" / machine.name).unlink()
+    farm.flag("expired")
+    wait_until(lambda: farm.client.collectTicket(lost)["failed"])
+    farm.await_count(2, "free", "dead")
+    wait_until(lambda: farm.calls("cmd_livecheck").count(lone.name) >= 20)
+    farm.flag("expired", on=False)
+    wait_until(lambda: not farm.machines(pool="lone")[0].ill_since)
+    assert lone.name in farm.vms()
+    assert not farm.client.collectTicket(held)["failed"]
+    server.stop()
+
+
+@sweep_only
 def test_retry_and_forget_work_in_any_state(farm):
     farm.flag("locked")
     server = farm.write(
