@@ -5,7 +5,7 @@ import pytest
 from tests.resalloc.farm import hook, pool
 from tests.support.cli import run, wait_until
 
-sweep_only = pytest.mark.sweep_only
+pytestmark = pytest.mark.sweep_only
 
 
 def test_a_broken_edit_keeps_the_last_good_configuration(farm):
@@ -32,7 +32,6 @@ def test_a_broken_edit_keeps_the_last_good_configuration(farm):
     server.stop()
 
 
-@sweep_only
 def test_a_drain_goes_on_through_a_broken_edit_and_a_restart(farm):
     server = farm.write(p=pool(), old=pool(tags=["old"])).serve()
     ticket = farm.borrow("old")
@@ -51,7 +50,6 @@ def test_a_drain_goes_on_through_a_broken_edit_and_a_restart(farm):
     server.stop()
 
 
-@sweep_only
 def test_a_pool_that_is_put_back_while_it_drains_serves_again(farm):
     pools = {"p": pool(), "old": pool(tags=["old"], max=2)}
     server = farm.write(**pools).serve()
@@ -65,7 +63,6 @@ def test_a_pool_that_is_put_back_while_it_drains_serves_again(farm):
     server.stop()
 
 
-@sweep_only
 def test_changed_hooks_reach_existing_machines_and_replace_none(farm):
     server = farm.write(p=pool()).serve()
     (machine,) = farm.await_count(1, "free")
@@ -81,7 +78,6 @@ def test_changed_hooks_reach_existing_machines_and_replace_none(farm):
     server.stop()
 
 
-@sweep_only
 @pytest.mark.parametrize("moved", [False, True])
 def test_a_restart_from_any_folder_changes_no_machine(farm, moved):
     last = 'while [ "$RESALLOC_ID" = 3 ] && [ ! -e "$FARM/go" ]; do sleep 0.1; done'
@@ -107,7 +103,6 @@ def test_a_restart_from_any_folder_changes_no_machine(farm, moved):
     server.stop()
 
 
-@sweep_only
 def test_a_first_start_is_refused_with_a_broken_file_or_a_stack_of_that_name(farm):
     assert "pools.yaml:1: pool 'p': key 'cmd_new' is required" in farm.write(p={}).refused()
     stack = farm.folder / "resalloc.yaml"
