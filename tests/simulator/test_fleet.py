@@ -10,7 +10,7 @@ from trueup.model.groups import Policy
 
 BATCH = 10
 # Each of these once broke a promise.
-KEPT_SEEDS = [2, 4, 106, 36, 73, 127, 142, 150, 192, 268, 283]
+KEPT_SEEDS = [2, 4, 25, 36, 73, 106, 127, 142, 150, 192, 268, 283]
 
 
 @pytest.mark.parametrize("seed", sampled(KEPT_SEEDS, [36, 73, 106]))

@@ -28,7 +28,9 @@ def brake(moves: Moves, record: Record) -> Brake | None:
         where = unit.circle or "the stack"
         reason = f"most health checks of {where} fail together, so the fault may lie elsewhere"
         return Brake(Hold.ALL, reason)
-    if tally.checking:
+    # Not in a run, which may never look at them.
+    unsure = tally.unsure if unit.circle and moves.upkeep else 0
+    if tally.checking or tally._replace(ill=tally.ill + unsure).is_epidemic:
         return Brake(Hold.BRIEFLY, "")
     if tally.ill == tally.checked and _policy(moves, unit.circle).size > 1:
         reason = f"no member of {unit.circle} passes its check, so the fault may lie elsewhere"

@@ -46,6 +46,8 @@ class Tally(NamedTuple):
     healing: int = 0
     # Its last look or check could not tell, so it is no sign that checks can pass.
     unseen: int = 0
+    # Not known to be ill, and not confirmed either, whether or not a call is in flight.
+    unsure: int = 0
 
     @property
     def is_epidemic(self) -> bool:
@@ -182,6 +184,7 @@ class Census:
             failed=any(r.setback or (r.proving and (r.failure or r.relapses)) for r in current),
             checked=any(record.care.health and not record.broken for record in proven),
             ill=ill,
+            unsure=not ill and any(not (r.broken or r.failure) for r in unverified),
             unseen=not ill and any(r.error and not r.broken for r in unverified),
             checking=any(r.intent and not (r.illness or r.error) for r in unverified),
             healing=any(record.healing for record in records if not record.retired or busy),
