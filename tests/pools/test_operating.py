@@ -170,7 +170,7 @@ def test_a_hidden_value_shows_nowhere(farm, daemon, trueup):
     farm.site.write({"p": pool(leaky)}, parameters=parameters).applied()
     running = daemon()
     farm.reaches(farm.take(), "lent")
-    farm.waits(farm.take(), "(hidden)")
+    farm.waits(farm.take(), "create failed: exit 1: ***")
     commands = ("status app", "why app", "events app", "logs app/p.0", "ticket list")
     shown = [trueup(*each.split(), "--json").json for each in commands]
     running.stop()

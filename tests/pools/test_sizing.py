@@ -5,6 +5,8 @@ import pytest
 from tests.pools.conftest import MACHINE, member, pool, wait_for
 from tests.stacks.conftest import until
 
+pytestmark = pytest.mark.sweep_only
+
 
 def test_it_keeps_max_prealloc_ready_and_stays_within_max_starting_and_max(farm, daemon):
     farm.apply(p=pool(member(first=wait_for("boot")), max=4, max_prealloc=3, max_starting=2))
@@ -27,7 +29,6 @@ def test_it_keeps_max_prealloc_ready_and_stays_within_max_starting_and_max(farm,
     running.stop()
 
 
-@pytest.mark.sweep_only
 def test_a_ticket_gets_all_its_tags_from_the_pool_that_ranks_them_highest(farm, daemon):
     farm.apply(
         cheap=pool(tags=[{"name": "x", "priority": 5}], max=1),
@@ -43,7 +44,6 @@ def test_a_ticket_gets_all_its_tags_from_the_pool_that_ranks_them_highest(farm, 
     running.stop()
 
 
-@pytest.mark.sweep_only
 def test_an_on_demand_pool_has_machines_only_for_its_tickets(farm, daemon):
     farm.apply(p=pool(member(first=wait_for("boot")), tags_on_demand=["gpu"], max_prealloc=3))
     running = daemon()
@@ -67,7 +67,6 @@ def test_an_on_demand_pool_has_machines_only_for_its_tickets(farm, daemon):
     running.stop()
 
 
-@pytest.mark.sweep_only
 def test_start_delay_holds_back_the_next_start(farm, daemon):
     farm.apply(p=pool(max_prealloc=3, start_delay="1h"))
     running = daemon()
@@ -80,7 +79,6 @@ def test_start_delay_holds_back_the_next_start(farm, daemon):
     running.stop()
 
 
-@pytest.mark.sweep_only
 def test_slots_and_counters_are_the_lowest_free_and_held_until_the_machine_is_gone(farm, daemon):
     variables = "$TRUEUP_STACK $TRUEUP_POOL $TRUEUP_INDEX %index% $TRUEUP_COUNTER_ip"
     told = member(then=f'echo "{variables}" > {MACHINE}', on_delete=wait_for("drop"))
@@ -101,7 +99,6 @@ def test_slots_and_counters_are_the_lowest_free_and_held_until_the_machine_is_go
     running.stop()
 
 
-@pytest.mark.sweep_only
 def test_a_smaller_pool_gives_up_only_unused_machines(farm, daemon):
     farm.apply(p=pool(max_prealloc=3))
     running = daemon()
