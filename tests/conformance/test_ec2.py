@@ -15,7 +15,9 @@ SAMPLE = ("AWS::EC2::Instance", "AWS::EC2::EIP", "AWS::EC2::Route")
 
 
 def test_every_built_in_type_has_a_case():
-    assert {*CASES, *test_local.CASES, *test_records.CASES, *OPENSTACK_CASES} == set(BUILT_IN)
+    cases = {*CASES, *test_local.CASES, *test_records.CASES, *OPENSTACK_CASES}
+    # That one is checked in tests/resalloc/test_driver.py.
+    assert cases | {"Trueup::ResallocMachine"} == set(BUILT_IN)
 
 
 @pytest.mark.parametrize("name", sampled(CASES, SAMPLE))

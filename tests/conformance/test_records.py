@@ -1,4 +1,4 @@
-"""The OS::Heat types, which exist only as their records, keep the rules."""
+"""The types that exist only as their records keep the rules."""
 
 import pytest
 
@@ -13,6 +13,9 @@ CASES = {
     "OS::Heat::RandomString": {"length": 16},
     "OS::Heat::SoftwareConfig": {"config": "#!/bin/sh\ntrue\n"},
     "OS::Heat::Value": {"value": "one"},
+    "Trueup::Group": {"size": 1, "members": [{"index": 0, "name": "g.0", "ref": "a"}]},
+    "Trueup::Member": {"outputs": {"address": "a"}},
+    "Trueup::Pool": {"member": {"type": "OS::Heat::None"}},
 }
 
 

@@ -32,7 +32,9 @@ def test_a_group_without_a_name_can_stand_beside_its_replacement(bench):
 def test_inline_rules_mend_only_their_own(aws, bench):
     group = bench.group(SecurityGroupIngress=[tcp(22), tcp(80)])
     bench.make("SecurityGroupIngress", GroupId=group.id, **tcp(443))
-    by_hand = Rule.described(described(aws, group)[-1] | {"FromPort": 9, "ToPort": 9})
+    # Rules are listed in no fixed order.
+    incoming = next(raw for raw in described(aws, group) if not raw["IsEgress"])
+    by_hand = Rule.described(incoming | {"FromPort": 9, "ToPort": 9})
     aws.ec2.authorize_security_group_ingress(GroupId=group.id, IpPermissions=[by_hand.permission()])
     assert group.update(SecurityGroupIngress=[tcp(80), tcp(81)]) == ["add ingress", "revoke rules"]
     assert rules_of(aws, group) == {

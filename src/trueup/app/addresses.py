@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trueup.app import machines
 from trueup.controllers.proposals import Snapshot, read_snapshot
-from trueup.engine.worker import Surroundings
+from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError, did_you_mean
 from trueup.model.pools import Machine, owner_of
 from trueup.model.runs import Stack

@@ -13,8 +13,9 @@ from trueup.app.planning import plan_rollback
 from trueup.app.status import ResourceStatus, describe, shown_outputs
 from trueup.controllers.proposals import Proposal
 from trueup.controllers.stack import StalePlan, submit
+from trueup.engine.surroundings import Surroundings
 from trueup.engine.view import View
-from trueup.engine.worker import Surroundings, Worker
+from trueup.engine.worker import Worker
 from trueup.model.durations import format_duration
 from trueup.model.errors import InputError, StoreError, TrueupError
 from trueup.model.plans import Plan

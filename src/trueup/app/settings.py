@@ -16,7 +16,7 @@ from trueup.app import liveness
 from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.local.hooks import ScriptHooks
 from trueup.engine.dispatcher import Threads
-from trueup.engine.worker import Surroundings
+from trueup.engine.surroundings import Surroundings
 from trueup.model.driver import Catalog
 from trueup.model.durations import parse_duration
 from trueup.model.errors import InputError

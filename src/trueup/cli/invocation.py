@@ -16,7 +16,7 @@ from trueup.model.errors import InputError
 
 if TYPE_CHECKING:
     from trueup.app.settings import Settings
-    from trueup.engine.worker import Surroundings
+    from trueup.engine.surroundings import Surroundings
     from trueup.model.plans import Plan
 
 

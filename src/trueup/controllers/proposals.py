@@ -10,8 +10,8 @@ from typing import Any
 from trueup.engine.goals import refresh
 from trueup.engine.orders import Failed, Seen
 from trueup.engine.planner import Planner
+from trueup.engine.surroundings import Surroundings
 from trueup.engine.survey import is_in_order, survey
-from trueup.engine.worker import Surroundings
 from trueup.model.definition import Definition
 from trueup.model.driver import Catalog
 from trueup.model.errors import DriverError, InputError

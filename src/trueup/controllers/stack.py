@@ -9,7 +9,7 @@ from trueup.controllers.proposals import Proposal, prepare
 from trueup.controllers.pruning import prune
 from trueup.engine.budget import renew
 from trueup.engine.leases import LEASE_TIME, reserve
-from trueup.engine.worker import Surroundings
+from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import TrueupError
 from trueup.model.phases import Phase
 from trueup.model.pools import POOL_TYPE

@@ -21,7 +21,7 @@ from trueup.engine.orders import (
     Outcome,
 )
 from trueup.engine.stewards import Steward
-from trueup.engine.surroundings import Surroundings as Surroundings
+from trueup.engine.surroundings import Surroundings
 from trueup.engine.view import View
 from trueup.model.masking import mask_text
 from trueup.model.records import Record

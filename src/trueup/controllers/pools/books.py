@@ -100,8 +100,8 @@ class Books:
         open = {each.record.name: each for each in self.sources.values() if each.is_open}
         for pool in {**self.stocks, **open}:
             stock = self.stock(pool)
-            stock.source = open.get(pool)
-            if new_round:
+            old, stock.source = stock.source, open.get(pool)
+            if new_round or (old and stock.source and old.spec != stock.source.spec):
                 stock.forgive()
         for machine in list(self.machines.values()):
             self.pending[machine.id] = None
