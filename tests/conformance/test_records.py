@@ -14,7 +14,7 @@ CASES = {
     "OS::Heat::SoftwareConfig": {"config": "#!/bin/sh\ntrue\n"},
     "OS::Heat::Value": {"value": "one"},
     "Trueup::Group": {"size": 1, "members": [{"index": 0, "name": "g.0", "ref": "a"}]},
-    "Trueup::Member": {"outputs": {"address": "a"}},
+    "Trueup::Member": {"outputs": {"address": "a", "OS::stack_id": "b"}},
     "Trueup::Pool": {"member": {"type": "OS::Heat::None"}},
 }
 
