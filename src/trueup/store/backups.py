@@ -23,8 +23,8 @@ from trueup.model.runs import Revision, Run, Stack
 from trueup.store import schema
 from trueup.store.codec import is_sealed, sync_folder
 from trueup.store.database import DATABASE_FILE, WITNESS_FILE, ForeignDatabase, Store, sqlite_engine
+from trueup.store.inserts import insert_new
 from trueup.store.orphans import FILES_BEFORE_RESTORE, stack_files
-from trueup.store.traces import insert_new
 from trueup.store.transaction import Transaction
 
 # The witness comes last, so that a kill while they are moved cannot leave what looks like a new

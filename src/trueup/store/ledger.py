@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from trueup.model.pools import Machine, MachineState, Pool, Ticket, TicketState
 from trueup.model.records import Record
 from trueup.store import schema as t
-from trueup.store.traces import insert_new
+from trueup.store.inserts import insert_new
 from trueup.store.transaction import GONE_KEPT, Transaction
 
 T = TypeVar("T")

@@ -14,7 +14,8 @@ from trueup.model.driver import Scope
 from trueup.model.errors import TrueupError
 from trueup.model.orphans import Fate, Ledger, Listing, Marked, Trace
 from trueup.store import schema as t
-from trueup.store.traces import id_digest, insert_new
+from trueup.store.inserts import insert_new
+from trueup.store.traces import id_digest
 from trueup.store.transaction import Transaction
 
 # For objects in a place that is no longer listed.

@@ -6,7 +6,6 @@ such objects from orphans, so they are written in the transaction that writes th
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import json
 from collections.abc import Collection, Mapping
@@ -19,6 +18,7 @@ from trueup.model.phases import Phase
 from trueup.model.pools import owner_of
 from trueup.model.records import Record
 from trueup.store import schema as t
+from trueup.store.inserts import insert_new
 
 
 def leave_traces(connection: sa.Connection, stack: str, records: Collection[Record]) -> None:
@@ -52,11 +52,6 @@ def id_digest(id: str) -> str:
     return hashlib.sha256(id.encode()).hexdigest()[:32]
 
 
-def insert_new(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-    if rows:
-        connection.execute(_insert_new(connection.dialect.name, table), rows)
-
-
 def _fate(record: Record) -> Fate:
     if record.id is not None and not record.dying:
         return Fate.RETAINED
@@ -73,14 +68,3 @@ def _ending(stack: str, record: Record, fate: Fate) -> dict[str, Any]:
         "born": record.born,
         "ended": record.since,
     }
-
-
-@functools.cache
-def _insert_new(dialect: str, table: sa.Table) -> Any:
-    if dialect == "sqlite":
-        from sqlalchemy.dialects import sqlite
-
-        return sqlite.insert(table).on_conflict_do_nothing()
-    from sqlalchemy.dialects import postgresql
-
-    return postgresql.insert(table).on_conflict_do_nothing()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -18,6 +17,7 @@ from trueup.model.records import Record
 from trueup.model.runs import Event, Lease, Revision, Run, Stack
 from trueup.store import schema as t
 from trueup.store.codec import Codec
+from trueup.store.inserts import insert_new, upsert
 from trueup.store.traces import leave_traces
 
 T = TypeVar("T")
@@ -66,8 +66,7 @@ class Transaction:
         """Returns `seq`."""
         if create:
             body = self._encode(Stack(name=stack), secret=False)
-            insert = _insert(self.connection.dialect.name, t.stacks).on_conflict_do_nothing()
-            self.connection.execute(insert, {"name": stack, "seq": 1, "body": body})
+            insert_new(self.connection, t.stacks, [{"name": stack, "seq": 1, "body": body}])
         self._locked[stack] = self.connection.scalar(_LOCKED_SEQ, {"stack": stack}) or 0
         return self._locked[stack]
 
@@ -270,25 +269,7 @@ class Transaction:
         return None if body is None else self.codec.decode(kind, body)
 
     def upsert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            self.connection.execute(_upsert(self.connection.dialect.name, table), rows)
-
-
-def _insert(dialect: str, table: sa.Table) -> Any:
-    if dialect == "sqlite":
-        from sqlalchemy.dialects import sqlite
-
-        return sqlite.insert(table)
-    from sqlalchemy.dialects import postgresql
-
-    return postgresql.insert(table)
-
-
-@functools.cache
-def _upsert(dialect: str, table: sa.Table) -> Any:
-    insert = _insert(dialect, table)
-    values = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+        upsert(self.connection, table, rows)
 
 
 def _digest(key: str) -> str:
