@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from trueup.cli import diff, status_text
+from trueup.cli.folding import spans
 from trueup.cli.text import Line, Styled, count, cut, listed, one_line
 from trueup.model.plans import Action, Plan
 
@@ -102,14 +102,10 @@ def _likeness(action: Action) -> Hashable:
 def _label(actions: Sequence[Action]) -> str:
     """For alike members, `web.{0..3,7}.disk`."""
     members = [found for each in actions if (found := _MEMBER.fullmatch(each.resource))]
-    indexes = sorted({int(member["index"]) for member in members})
+    indexes = {int(member["index"]) for member in members}
     if len(indexes) < 2:
         return actions[0].resource
-    spans = []
-    for _, pairs in itertools.groupby(enumerate(indexes), lambda pair: pair[1] - pair[0]):
-        first, *rest = (index for _, index in pairs)
-        spans.append(f"{first}..{rest[-1]}" if rest else str(first))
-    return f"{members[0]['group']}.{{{','.join(spans)}}}{members[0]['part']}"
+    return f"{members[0]['group']}.{{{','.join(spans(indexes))}}}{members[0]['part']}"
 
 
 def _heading(alike: Sequence[Action]) -> Line:
