@@ -46,7 +46,7 @@ class Settings:
 
     def open_store(self) -> Store:
         if os.environ.get("TRUEUP_SERVER"):
-            raise InputError("TRUEUP_SERVER is set, but this release has no server to talk to")
+            raise InputError("TRUEUP_SERVER is set, but this works on the store itself; unset it")
         key_file = self.key_file or os.environ.get("TRUEUP_KEY_FILE")
         return Store.open(*self.location(), Path(key_file).expanduser() if key_file else None)
 

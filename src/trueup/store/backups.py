@@ -48,7 +48,7 @@ def check_rows(store: Store) -> None:
         for table in schema.metadata.sorted_tables:
             for row in connection.execute(sa.select(table)).mappings():
                 body = row.get("body")
-                if body is not None and not is_sealed(body):
+                if table in _BODIES and body is not None and not is_sealed(body):
                     store.codec.decode(_BODIES[table], body)
 
 

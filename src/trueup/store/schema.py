@@ -7,6 +7,7 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     String,
     Table,
@@ -77,6 +78,7 @@ incarnations = Table(
     Column("seq", BigInteger, nullable=False),
     Column("body", Text, nullable=False),
     Index("incarnations_by_change", "stack", "seq"),
+    Index("incarnations_by_name", "stack", "name"),
 )
 
 # The primary key is what makes a claim exclusive across stacks. It is a digest, since a claim's
@@ -100,6 +102,7 @@ events = Table(
     Column("resource", Text),
     Column("level", Text, nullable=False),
     Column("text", Text, nullable=False),
+    Column("actor", Text),
     Index("events_by_stack", "stack", "id"),
 )
 
@@ -112,6 +115,31 @@ leases = Table(
     Column("expires", Double, nullable=False),
     Column("foreground", Boolean, nullable=False),
     Index("leases_by_stack", "stack"),
+)
+
+# What each worker has learnt of a provider that holds it back. Each writes only its own rows.
+paces = Table(
+    "paces",
+    metadata,
+    Column("worker", Text, primary_key=True),
+    Column("place", Text, primary_key=True),
+    Column("gap", Double, nullable=False),
+    Column("slowed", Double, nullable=False),
+    Column("refused", Double, nullable=False),
+    Column("expires", Double, nullable=False),
+)
+
+# The end of each script log, for other machines. A piece ends at `upto` in the file `inode`.
+logs = Table(
+    "logs",
+    metadata,
+    Column("uid", Text, primary_key=True),
+    Column("desk", Text, primary_key=True),
+    Column("start", BigInteger, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+    Column("inode", Text, nullable=False),
+    Column("upto", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
 )
 
 # Every place in which an object of a type was made: where to look for orphans.
@@ -204,8 +232,63 @@ tickets = Table(
     Column("since", Double, nullable=False),
     Column("seq", BigInteger, nullable=False),
     Column("body", Text, nullable=False),
+    Column("owner", Text),
     Index("tickets_by_change", "seq"),
+    Index("tickets_by_owner", "owner", "id"),
     Index("tickets_by_expiry", "expires"),
     Index("tickets_by_key", "key", unique=True),
     Index("tickets_by_wish", "state", "wish", "id"),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("made", Double, nullable=False),
+    Index("api_keys_by_digest", "digest", unique=True),
+)
+
+# What the API answered to each idempotency key.
+replies = Table(
+    "replies",
+    metadata,
+    Column("caller", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("request", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("body", Text),
+    Index("replies_by_age", "at"),
+)
+
+# Counts that only rise, summed over all daemons. `series` is a JSON list.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("series", Text, primary_key=True),
+    Column("value", Double, nullable=False),
+)
+
+# How a pool stood from `at` until its next sample.
+samples = Table(
+    "samples",
+    metadata,
+    Column("stack", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("at", BigInteger, primary_key=True, autoincrement=False),
+    Column("body", Text, nullable=False),
+)
+
+# What the webhook has been, or has yet to be, told. `due` is null once nothing is left to send.
+notices = Table(
+    "notices",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("made", Double, nullable=False),
+    Column("due", Double),
+    Column("tries", Integer, nullable=False),
+    Column("error", Text),
+    Column("body", Text),
+    Index("notices_by_due", "due"),
 )

@@ -44,6 +44,8 @@ class Transaction:
         self._locked: dict[str, int] = {}
         self._stamps: dict[str, int] = {}
         self._key_checked = False
+        # The name of the API key on whose behalf it runs, for its events.
+        self.actor: str | None = None
         # The stacks that daemons are to hear of, once it is committed.
         self.changed: set[str] = set()
 
@@ -213,6 +215,7 @@ class Transaction:
         table = t.events.c
         rows = self.connection.execute(
             sa.select(table.at, table.run, table.resource, table.level, table.text, table.id)
+            .add_columns(table.actor)
             .where(table.stack == stack, table.id > after)
             .order_by(table.id.desc())
             .limit(last)
@@ -221,7 +224,8 @@ class Transaction:
 
     def add_events(self, stack: str, events: Iterable[Event]) -> None:
         columns = ("at", "run", "resource", "level", "text")
-        rows = [{"stack": stack} | {name: getattr(e, name) for name in columns} for e in events]
+        shared = {"stack": stack, "actor": self.actor}
+        rows = [shared | {name: getattr(e, name) for name in columns} for e in events]
         if rows:
             self._stamp(stack)
             self.connection.execute(sa.insert(t.events), rows)

@@ -19,6 +19,10 @@ def _seq() -> sa.Column[int]:
     return sa.Column("seq", sa.BigInteger, nullable=False)
 
 
+def _real(name: str) -> sa.Column[float]:
+    return sa.Column(name, sa.Double, nullable=False)
+
+
 def upgrade() -> None:
     op.create_table("meta", _key("key"), _text("value"))
     op.create_table("stacks", _key("name"), _seq(), _text("body"))
@@ -39,6 +43,7 @@ def upgrade() -> None:
         _text("body"),
     )
     op.create_index("incarnations_by_change", "incarnations", ["stack", "seq"])
+    op.create_index("incarnations_by_name", "incarnations", ["stack", "name"])
     op.create_table("claims", _key("digest"), _text("holder"), sa.Column("successor", sa.Text))
     op.create_index("claims_by_holder", "claims", ["holder"])
     op.create_table(
@@ -50,6 +55,7 @@ def upgrade() -> None:
         sa.Column("resource", sa.Text),
         _text("level"),
         _text("text"),
+        sa.Column("actor", sa.Text),
     )
     op.create_index("events_by_stack", "events", ["stack", "id"])
     op.create_table(
@@ -87,6 +93,8 @@ def upgrade() -> None:
         sa.Column("doomed", sa.Double, nullable=False),
     )
     _create_ledger()
+    _create_for_workers()
+    _create_for_server()
 
 
 def _create_ledger() -> None:
@@ -125,8 +133,52 @@ def _create_ledger() -> None:
         since(),
         _seq(),
         _text("body"),
+        sa.Column("owner", sa.Text),
     )
     op.create_index("tickets_by_change", "tickets", ["seq"])
+    op.create_index("tickets_by_owner", "tickets", ["owner", "id"])
     op.create_index("tickets_by_expiry", "tickets", ["expires"])
     op.create_index("tickets_by_key", "tickets", ["key"], unique=True)
     op.create_index("tickets_by_wish", "tickets", ["state", "wish", "id"])
+
+
+def _create_for_workers() -> None:
+    times = map(_real, ("gap", "slowed", "refused", "expires"))
+    op.create_table("paces", _key("worker"), _key("place"), *times)
+    op.create_table(
+        "logs",
+        _key("uid"),
+        _key("desk"),
+        sa.Column("start", sa.BigInteger, primary_key=True, autoincrement=False),
+        _real("at"),
+        _text("inode"),
+        sa.Column("upto", sa.BigInteger, nullable=False),
+        sa.Column("data", sa.LargeBinary, nullable=False),
+    )
+
+
+def _create_for_server() -> None:
+    op.create_table("api_keys", _key("name"), _text("digest"), _text("role"), _real("made"))
+    op.create_index("api_keys_by_digest", "api_keys", ["digest"], unique=True)
+    op.create_table(
+        "replies",
+        _key("caller"),
+        _key("key"),
+        _text("request"),
+        _real("at"),
+        sa.Column("body", sa.Text),
+    )
+    op.create_index("replies_by_age", "replies", ["at"])
+    op.create_table("tallies", _key("series"), _real("value"))
+    at = sa.Column("at", sa.BigInteger, primary_key=True, autoincrement=False)
+    op.create_table("samples", _key("stack"), _key("name"), at, _text("body"))
+    op.create_table(
+        "notices",
+        _key("key"),
+        _real("made"),
+        sa.Column("due", sa.Double),
+        sa.Column("tries", sa.Integer, nullable=False),
+        sa.Column("error", sa.Text),
+        sa.Column("body", sa.Text),
+    )
+    op.create_index("notices_by_due", "notices", ["due"])
