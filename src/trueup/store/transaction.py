@@ -215,7 +215,6 @@ class Transaction:
         table = t.events.c
         rows = self.connection.execute(
             sa.select(table.at, table.run, table.resource, table.level, table.text, table.id)
-            .add_columns(table.actor)
             .where(table.stack == stack, table.id > after)
             .order_by(table.id.desc())
             .limit(last)
