@@ -14,6 +14,7 @@ from trueup.app.addresses import check_stack_name
 from trueup.app.journal import Journal
 from trueup.app.keepers import DRAIN, Chore, Keeper, Loop, LoopKeeper
 from trueup.app.orphans import SweepPolicy, sweep_unattended
+from trueup.app.reporting import Reporter, ReportOptions
 from trueup.app.unknown import UnknownMachines
 from trueup.controllers.pools.annex import annex_worker, is_annex, unhurried
 from trueup.controllers.pruning import prune
@@ -48,6 +49,7 @@ class DaemonOptions:
     stacks: tuple[str, ...] = ()
     # None: orphans are left alone.
     orphans: SweepPolicy | None = None
+    reports: ReportOptions = field(default_factory=ReportOptions)
 
 
 @dataclass(slots=True)
@@ -80,6 +82,7 @@ class Daemon:
         self._keepers: list[Keeper] = []
         self._stopping = threading.Event()
         self._unknown = UnknownMachines(around, journal, self._stopping)
+        self._reporter = Reporter(around, journal, options.reports)
         # Held while keepers are added, so that none starts after the others were stopped.
         self._lock = threading.Lock()
 
@@ -107,6 +110,8 @@ class Daemon:
         self.add(Chore(journal, "the sign of life", self._announce, _ANNOUNCE_EVERY))
         self.add(Chore(journal, "pruning", self._prune, _PRUNE_EVERY))
         self.add(Chore(journal, "looking for unknown machines", self._list, _UNKNOWN_EVERY))
+        for chore in self._reporter.chores():
+            self.add(chore)
         if options.orphans is not None:
             # Several sightings fit into the grace period.
             pause = min(max(options.orphans.grace / 4, 1.0), _LONGEST_BETWEEN_SWEEPS)
@@ -135,6 +140,7 @@ class Daemon:
             self._take_in(set())
             with self._around.store.write() as transaction:
                 daemons.withdraw(transaction, self._id)
+                self._reporter.save_counts(transaction)
 
     def add(self, keeper: Keeper) -> None:
         """Start it, and stop it with the daemon."""
@@ -234,6 +240,8 @@ class Daemon:
         )
         with around.store.write() as transaction:
             daemons.announce(transaction, presence, around.has_died, now)
+            # An idle daemon's looks are counted here, so that they cost no write of their own.
+            self._reporter.save_counts(transaction)
 
     def _prune(self) -> None:
         if any(map(is_annex, list(self._stacks))):

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from trueup.engine.calls import Call, perform
+from trueup.engine.meter import Meter
 from trueup.engine.orders import Failed, Outcome, Unsent
 from trueup.engine.threads import Crew, listener
 from trueup.model.durations import format_duration
@@ -39,6 +40,8 @@ class Job:
 
     lane: LaneKey
     calls: list[Call]
+    # When it was first started, and last.
+    began: float = 0.0
     started: float = 0.0
     gives_up: float = math.inf
     # For detached work: when to ask again. No thread is held meanwhile.
@@ -165,9 +168,11 @@ class Dispatcher:
         *,
         patient: bool,
         overtake: float | None = None,
+        meter: Meter | None = None,
     ) -> None:
         self._overtake = math.inf if overtake is None else overtake
         self._patient = patient
+        self._meter = meter or Meter()
         self._executor = executor
         self._clock = clock
         self._parallel = parallel
@@ -251,6 +256,7 @@ class Dispatcher:
         elif job.again is None and job.gives_up <= now:
             job.abandoned = True
             self._close(job, now)
+            self._count(job, ErrorClass.TRANSIENT, now)
             cause = f"no answer in {format_duration(now - job.started)}"
             for call in job.calls:
                 self._deliver(call, Failed(ErrorClass.TRANSIENT, cause, in_doubt=True))
@@ -286,7 +292,7 @@ class Dispatcher:
                 return
             pace.next_start = now + pace.spacing
             taken = (lane.waiting.popleft() for _ in range(min(size, len(lane.waiting))))
-            job = Job(key, list(filter(self._is_open, taken)))
+            job = Job(key, list(filter(self._is_open, taken)), began=now)
             self._jobs[job] = None
             self._counted[job] = now + self._overtake
             lane.busy += 1
@@ -305,9 +311,10 @@ class Dispatcher:
             if not job.abandoned:
                 job.again = now + self._pause(job)
             return
+        kinds = [outcome.kind for outcome in outcomes if isinstance(outcome, Failed)]
         if not job.abandoned:
             self._close(job, now)
-        kinds = {outcome.kind for outcome in outcomes if isinstance(outcome, Failed)}
+            self._count(job, next(iter(kinds), None), now)
         pace = self._pace(job.calls[0])
         pace.note(job, ErrorClass.THROTTLED in kinds, now)
         # For a script it only means that this is the wrong machine, which others may not mind.
@@ -315,6 +322,11 @@ class Dispatcher:
             pace.note_locked(ErrorClass.CREDENTIALS in kinds, now)
         for call, outcome in zip(job.calls, outcomes, strict=True):
             self._deliver(call, outcome)
+
+    def _count(self, job: Job, error: ErrorClass | None, now: float) -> None:
+        call = job.calls[0]
+        provider = "hooks" if call.hooked else call.driver.provider
+        self._meter.note(provider, call.verb, error, now - job.began)
 
     def _pause(self, job: Job) -> float:
         """How long detached work is left alone, unless its bell rings."""

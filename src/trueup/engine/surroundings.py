@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from trueup.engine.calls import Site
 from trueup.engine.dispatcher import Dispatcher, Executor
+from trueup.engine.meter import Meter
 from trueup.engine.orders import Rules
 from trueup.model.care import Hooks
 from trueup.model.driver import Catalog
@@ -29,6 +30,7 @@ class Surroundings:
     settle: float | None = None
     # Seconds after which a call stops counting against `parallel`.
     overtake: float | None = None
+    meter: Meter = field(default_factory=Meter)
 
     def rules(self, type_name: str) -> Rules:
         return Rules.of(self.catalog.driver(type_name), self.settle)
@@ -38,5 +40,10 @@ class Surroundings:
 
     def dispatcher(self, *, patient: bool = False) -> Dispatcher:
         return Dispatcher(
-            self.executor(), self.clock, self.parallel, patient=patient, overtake=self.overtake
+            self.executor(),
+            self.clock,
+            self.parallel,
+            patient=patient,
+            overtake=self.overtake,
+            meter=self.meter,
         )

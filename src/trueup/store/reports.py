@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 
 import sqlalchemy as sa
 
@@ -54,17 +54,24 @@ def events_of_run(transaction: Transaction, stack: str, run: Run) -> list[Event]
 
 
 def events_of_resource(
-    transaction: Transaction, stacks: Collection[str], resource: str, last: int
+    transaction: Transaction, stack: str, resource: str, last: int
 ) -> list[Event]:
     table = t.events.c
-    return _events(transaction, sa.and_(table.stack.in_(stacks), table.resource == resource), last)
+    return _events(transaction, sa.and_(table.stack == stack, table.resource == resource), last)
+
+
+def paused_at(transaction: Transaction, stack: str) -> float | None:
+    """None if its event has been pruned."""
+    table = t.events.c
+    told = sa.and_(table.stack == stack, table.resource.is_(None), table.text.startswith("paused"))
+    return next((each.at for each in _events(transaction, told, last=1)), None)
 
 
 def _events(
     transaction: Transaction, which: sa.ColumnElement[bool], last: int | None = None
 ) -> list[Event]:
     table = t.events.c
-    query = sa.select(table.at, table.run, table.resource, table.level, table.text, table.id)
+    query = sa.select(*(table[each.name] for each in fields(Event)))
     rows = transaction.connection.execute(query.where(which).order_by(table.id.desc()).limit(last))
     return [Event(*row) for row in rows][::-1]
 
