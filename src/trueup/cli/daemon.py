@@ -16,12 +16,16 @@ from trueup.model.errors import InputError, StoreError
 
 if TYPE_CHECKING:
     from trueup.app.orphans import SweepPolicy
+    from trueup.server.web import Web
 
 _STDERR = 2
 _SHORTEST_PERIOD = 0.1
 _HEED_SIGNALS = 0.5
 # The options of `serve` that `worker` lacks.
-_SERVING = ("resalloc", "listen", "no_import")
+_SERVING = (
+    *("resalloc", "listen", "no_import", "api_listen"),
+    *("tls_cert", "tls_key", "allow_plain_http", "rate_limit", "uploads"),
+)
 
 
 class LogFormat(StrEnum):
@@ -43,7 +47,32 @@ def serve(
         Option(metavar="CONFIG_DIR", help="Run resalloc's pools, and serve its clients."),
     ] = None,
     listen: Annotated[
-        str | None, Option(metavar="HOST:PORT", help="Where to serve. Default: as in server.yaml.")
+        str | None,
+        Option(
+            metavar="HOST:PORT",
+            help="Where to serve. Default: 127.0.0.1:7480, or with --resalloc as in server.yaml.",
+        ),
+    ] = None,
+    api_listen: Annotated[
+        str | None,
+        Option(metavar="HOST:PORT", help="With --resalloc: serve the API too, at this address."),
+    ] = None,
+    tls_cert: Annotated[
+        Path | None, Option(metavar="FILE", help="Serve HTTPS, with this PEM certificate chain.")
+    ] = None,
+    tls_key: Annotated[
+        Path | None, Option(metavar="FILE", help="Its private key, if that is in another file.")
+    ] = None,
+    allow_plain_http: Annotated[
+        bool, Option("--allow-plain-http", help="Serve the API beyond loopback without TLS.")
+    ] = False,
+    rate_limit: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=10**6, help="Requests a second for each key. Default: 100."),
+    ] = None,
+    uploads: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Where uploaded stacks live. Default: in the state folder."),
     ] = None,
     no_import: Annotated[
         bool, Option("--no-import", help="Start without importing resalloc's database.")
@@ -80,8 +109,24 @@ def serve(
         int | None,
         Option(metavar="N", min=1, help="With more orphans than this, delete none. Default: 10."),
     ] = None,
+    find_orphans: Annotated[
+        str | None,
+        Option(
+            metavar="DURATION",
+            help="How often to look for orphans, for the dashboard and metrics. Default: never.",
+        ),
+    ] = None,
+    webhook: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            envvar="TRUEUP_WEBHOOK",
+            show_envvar=False,
+            help="POST failed runs and overdue records here. Or set TRUEUP_WEBHOOK.",
+        ),
+    ] = None,
 ) -> None:
-    """Run the daemon, and with --resalloc its server, until stopped."""
+    """Run the daemon, with its HTTP API and dashboard, until stopped."""
     # None asks it to stop. Unlike an Event, this may be used from a signal handler.
     endings: queue.SimpleQueue[StoreError | None] = queue.SimpleQueue()
     call.signals.on_first = lambda: endings.put(None)
@@ -89,6 +134,7 @@ def serve(
 
     from trueup.app.daemon import Daemon, DaemonOptions
     from trueup.app.journal import Journal
+    from trueup.app.reporting import ReportOptions
     from trueup.cli.daemon_log import Log, relayed
 
     stand_in = None
@@ -98,12 +144,24 @@ def serve(
 
         stand_in = StandIn(resalloc, listen, call.settings(), take_over=not no_import)
         stacks = stacks and [*stacks, STACK]
-    elif listen is not None or no_import:
-        raise InputError("--listen and --no-import need --resalloc")
+    elif api_listen is not None or no_import:
+        raise InputError("--api-listen and --no-import need --resalloc")
+    web = _web(
+        call,
+        call.command == "serve" and (resalloc is None or api_listen is not None),
+        listen=listen if resalloc is None else api_listen,
+        tls_cert=tls_cert,
+        tls_key=tls_key,
+        allow_plain_http=allow_plain_http,
+        rate_limit=rate_limit,
+        uploads=uploads,
+    )
+    finding = None if find_orphans is None else _duration("--find-orphans", find_orphans, 1.0)
     chosen = DaemonOptions(
         period=_duration("--period", period, _SHORTEST_PERIOD),
         stacks=tuple(dict.fromkeys(stacks or ())),
         orphans=_policy(delete_orphans, orphan_grace, orphan_cap, stacks),
+        reports=ReportOptions(webhook=webhook or None, find_orphans=finding),
     )
     in_json = log_format is LogFormat.JSON
     with call.open(parallel) as around, closing(Log(_STDERR, log_level, in_json=in_json)) as log:
@@ -114,6 +172,8 @@ def serve(
                 chores = []
                 if stand_in is not None:
                     chores = serving.enter_context(stand_in.running(around, journal, log.write))
+                if web is not None:
+                    chores += serving.enter_context(web.running(around, journal))
                 daemon.start()
                 for chore in chores:
                     daemon.add(chore)
@@ -127,13 +187,24 @@ def serve(
 
 
 def worker(call: Invocation, **chosen: Any) -> None:
-    """Run the daemon: finish open runs, mend drift and heal, until stopped."""
+    """Run the daemon without HTTP: finish open runs, mend drift and heal."""
     serve(call, **chosen)
 
 
 vars(worker)["__signature__"] = inspect.Signature(
     [each for each in inspect.signature(serve).parameters.values() if each.name not in _SERVING]
 )
+
+
+def _web(call: Invocation, wanted: bool, **asked: Any) -> "Web | None":
+    given = {name: value for name, value in asked.items() if value not in (None, False)}
+    if wanted:
+        from trueup.server.web import Web, WebOptions
+
+        return Web(WebOptions(**given), call.settings())
+    for name in given:
+        raise InputError(f"with --resalloc, --{name.replace('_', '-')} needs --api-listen")
+    return None
 
 
 def _await(endings: "queue.SimpleQueue[StoreError | None]") -> StoreError | None:

@@ -24,7 +24,7 @@ def parse_address(text: str) -> tuple[str, int]:
     return found["six"] or found["host"], int(found["port"])
 
 
-def listen(host: str, port: int) -> socket.socket:
+def _resolve(host: str, port: int) -> tuple[int, tuple[object, ...]]:
     try:
         choices = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
@@ -32,7 +32,16 @@ def listen(host: str, port: int) -> socket.socket:
         raise InputError(f"cannot listen on {_joined(host, port)}: {cause}") from None
     # Where a name has both kinds of address, resalloc takes IPv4.
     family, *_, address = min(choices, key=lambda choice: choice[0] != socket.AF_INET)
-    give_up = time.monotonic() + _HANDOVER
+    return family, address
+
+
+def names_loopback(host: str, port: int) -> bool:
+    return is_loopback(str(_resolve(host, port)[1][0]))
+
+
+def listen(host: str, port: int, handover: float = _HANDOVER) -> socket.socket:
+    family, address = _resolve(host, port)
+    give_up = time.monotonic() + handover
     while True:
         try:
             return _bound(family, address)
@@ -45,8 +54,8 @@ def listen(host: str, port: int) -> socket.socket:
         time.sleep(0.05)
 
 
-def url_of(listener: socket.socket) -> str:
-    return f"http://{_joined(*listener.getsockname()[:2])}"
+def url_of(listener: socket.socket, scheme: str = "http") -> str:
+    return f"{scheme}://{_joined(*listener.getsockname()[:2])}"
 
 
 def is_loopback(host: str) -> bool:

@@ -1,0 +1,12 @@
+import pytest
+
+from tests.api.served import serving
+from tests.cli.conftest import trueup, work  # noqa: F401
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory):
+    """Shared, so each test uses stacks and keys of its own."""
+    with serving(tmp_path_factory.mktemp("server"), "--rate-limit", "100000") as running:
+        yield running
+        running.daemon.stop()
