@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import select
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from trueup.app.settings import Settings
     from trueup.engine.surroundings import Surroundings
     from trueup.model.plans import Plan
+
+_GLANCE = 0.1
 
 
 class Exit(IntEnum):
@@ -90,6 +93,9 @@ class Invocation:
         """Returns only on a yes."""
         self.err.write(self.err.render([Styled(question, "bold"), " [y/N] "]))
         try:
+            # A signal that comes just before a read begins is not handled until the read ends.
+            while not select.select([sys.stdin], [], [], _GLANCE)[0]:
+                pass
             reply = sys.stdin.buffer.readline()
         except OSError:
             reply = b""
