@@ -6,7 +6,7 @@ import contextlib
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypeVar
 
 from trueup.app.closing import Closer
 from trueup.app.planning import plan_rollback
@@ -102,41 +102,91 @@ class RunOptions:
     rollback_on_failure: bool = False
 
 
+class Offer(Protocol):
+    """What an audience gets to know of a proposal."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def plan(self) -> Plan: ...
+
+    @property
+    def guarded(self) -> tuple[str, ...]: ...
+
+
+P = TypeVar("P", bound=Offer)
+
+
+class Venue(Protocol[P]):
+    """Where a run is carried out: in this process, or by a server."""
+
+    def clock(self) -> float: ...
+
+    def plan_rollback(self, stack: str) -> P: ...
+
+    def run(self, proposal: P, options: RunOptions, audience: Audience, deadline: float) -> Result:
+        """Commit it, or raise StalePlan, and follow the run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Here:
+    around: Surroundings
+
+    def clock(self) -> float:
+        return self.around.clock()
+
+    def plan_rollback(self, stack: str) -> Proposal:
+        return plan_rollback(self.around, stack)
+
+    def run(
+        self, proposal: Proposal, options: RunOptions, audience: Audience, deadline: float
+    ) -> Result:
+        around = self.around
+        with around.store.read() as transaction:
+            told = transaction.events(proposal.plan.stack, last=1)
+        run = submit(
+            around, proposal, unattended=options.yes, allow_data_loss=options.allow_data_loss
+        )
+        return Follower(around, proposal, run, told[0].id if told else 0, audience).follow(deadline)
+
+
 def carry_out(
     around: Surroundings, planned: Callable[[], Proposal], options: RunOptions, audience: Audience
 ) -> Result:
-    """Plan, ask if need be, commit, and work the run to its end."""
     around.store.check_writable()
-    started = around.clock()
+    return conduct(Here(around), planned, options, audience)
+
+
+def conduct(
+    venue: Venue[P], planned: Callable[[], P], options: RunOptions, audience: Audience
+) -> Result:
+    """Plan, ask if need be, commit, and follow the run to its end."""
+    started = venue.clock()
     for replans_left in reversed(range(_REPLANS)):
         proposal = planned()
         audience.show(proposal.plan)
-        _refuse_data_loss(proposal, options)
+        refuse_data_loss(proposal, options)
         if proposal.plan.destructive and not options.yes:
             audience.confirm(proposal.plan)
             # The time a person takes to answer is not the run's.
-            started = around.clock()
+            started = venue.clock()
+        deadline = math.inf if options.timeout is None else started + options.timeout
         try:
-            with around.store.read() as transaction:
-                told = transaction.events(proposal.plan.stack, last=1)
-            run = submit(
-                around, proposal, unattended=options.yes, allow_data_loss=options.allow_data_loss
-            )
+            result = venue.run(proposal, options, audience, deadline)
             break
         except StalePlan:
             if not replans_left:
                 raise
-    deadline = math.inf if options.timeout is None else started + options.timeout
-    result = _Follower(around, proposal, run, told[0].id if told else 0, audience).follow(deadline)
     if result.ending == "timed out" and options.timeout is not None:
         verdict = f"{proposal.kind} timed out after {format_duration(options.timeout)}"
         return replace(result, verdict=f"{verdict}; rerun it to continue")
     if result.ending == "failed" and options.rollback_on_failure:
-        return _roll_back(around, result, options, audience)
+        return _roll_back(venue, result, options, audience)
     return result
 
 
-def _refuse_data_loss(proposal: Proposal, options: RunOptions) -> None:
+def refuse_data_loss(proposal: Offer, options: RunOptions) -> None:
     if proposal.guarded and not options.allow_data_loss:
         raise InputError(
             f"this would lose the data of {', '.join(proposal.guarded)};"
@@ -144,20 +194,18 @@ def _refuse_data_loss(proposal: Proposal, options: RunOptions) -> None:
         )
 
 
-def _roll_back(
-    around: Surroundings, failed: Result, options: RunOptions, audience: Audience
-) -> Result:
+def _roll_back(venue: Venue[P], failed: Result, options: RunOptions, audience: Audience) -> Result:
     # Asking for a rollback on failure is leave to undo what the failed run did.
     options = replace(options, yes=True, rollback_on_failure=False)
     stack = failed.plan.stack
     try:
-        rollback = carry_out(around, lambda: plan_rollback(around, stack), options, audience)
+        rollback = conduct(venue, lambda: venue.plan_rollback(stack), options, audience)
     except TrueupError as error:
         return replace(failed, warnings=(*failed.warnings, f"not rolled back: {error}"))
     return replace(failed, rollback=rollback, outputs=rollback.outputs)
 
 
-class _Follower:
+class Follower:
     def __init__(
         self, around: Surroundings, proposal: Proposal, run: int, told: int, audience: Audience
     ) -> None:

@@ -187,6 +187,8 @@ class Record:
     due: float | None = None
     waiting_for: str | None = None
     since: float = 0.0
+    # When it last stopped being ready.
+    left_ready: float | None = None
     error: Fault | None = None
     failure: Failure | None = None
     # Its replacement failed in this round, and its claims were handed back.
@@ -233,4 +235,6 @@ class Record:
             return replace(self, **changes) if changes else self
         if (self.phase, phase) not in TRANSITIONS:
             raise AssertionError(f"{self.name} may not go from {self.phase} to {phase}")
+        if self.phase is Phase.READY:
+            changes["left_ready"] = now
         return replace(self, phase=phase, since=now, **changes)

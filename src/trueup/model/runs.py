@@ -98,6 +98,8 @@ class Event:
     level: str
     text: str
     id: int = 0
+    # The name of the API key that asked for it.
+    actor: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

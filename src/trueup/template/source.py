@@ -3,6 +3,9 @@
 import json
 import os
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,6 +14,17 @@ from trueup.template.limits import MAX_FILE_BYTES, MIB
 from trueup.template.values import BadValue
 
 _CONTROL = re.compile("[\x01-\x08\x0e-\x1f]")
+_reader: ContextVar[Callable[[Path], bytes] | None] = ContextVar("reader", default=None)
+
+
+@contextmanager
+def reading_with(read: Callable[[Path], bytes]) -> Iterator[None]:
+    """Meanwhile every file comes from `read`, which raises InputError, and none from the disk."""
+    token = _reader.set(read)
+    try:
+        yield
+    finally:
+        _reader.reset(token)
 
 
 def local_path(name: str, folder: Path) -> Path:
@@ -27,7 +41,7 @@ def local_path(name: str, folder: Path) -> Path:
 
 def read_source(path: Path) -> str:
     """The file's text, with no byte order mark and with plain newlines. Raises InputError."""
-    data = _read_bytes(path)
+    data = (_reader.get() or read_bytes)(path)
     # Knows UTF-8, 16 and 32 by their marks or, lacking one, by where the zero bytes fall.
     encoding = json.detect_encoding(data)
     guessed = encoding.endswith(("-le", "-be"))
@@ -44,7 +58,7 @@ def read_source(path: Path) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
