@@ -28,6 +28,7 @@ def take(
     *,
     ttl: float | None = None,
     key: str | None = None,
+    owner: str | None = None,
 ) -> Ticket:
     """A second take with the same `key` gives the first one's ticket, whatever became of it."""
     if len(tags) > MOST_TAGS:
@@ -40,7 +41,7 @@ def take(
         ledger = Ledger(transaction)
         ledger.lock()
         if not key or (known := ledger.ticket_by_key(key)) is None:
-            return lending.take(ledger, tags, sandbox, ttl, key or None, around.clock())
+            return lending.take(ledger, tags, sandbox, ttl, key or None, around.clock(), owner)
     if (set(known.tags), known.sandbox) != (set(tags), sandbox or None):
         raise InputError(f"the key was used for ticket {known.id}, with other tags or sandbox")
     return _as_of(known, around.clock())
@@ -51,10 +52,20 @@ def check(around: Surroundings, id: int) -> Ticket:
         return _as_of(_stored(Ledger(transaction), id), around.clock())
 
 
-def list_tickets(around: Surroundings, *, closed: bool = False) -> list[Ticket]:
+def list_tickets(
+    around: Surroundings,
+    *,
+    closed: bool = False,
+    owner: str | None = None,
+    after: int = 0,
+    limit: int | None = None,
+) -> list[Ticket]:
+    """By id, from the first above `after`."""
+    now = around.clock()
     with around.store.read() as transaction:
-        tickets = [_as_of(t, around.clock()) for t in Ledger(transaction).tickets(closed=closed)]
-    return [each for each in tickets if closed or each.state is not TicketState.CLOSED]
+        ledger = Ledger(transaction)
+        found = ledger.tickets(closed=closed, now=now, owner=owner, after=after, limit=limit)
+    return [_as_of(each, now) for each in found]
 
 
 def renew(around: Surroundings, id: int, ttl: float | None = None) -> Ticket:

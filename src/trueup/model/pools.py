@@ -248,6 +248,8 @@ class Ticket:
     tags: tuple[str, ...]
     sandbox: str | None = None
     key: str | None = None
+    # The name of the API key that took it.
+    owner: str | None = None
     state: TicketState = TicketState.WAITING
     taken: float
     since: float

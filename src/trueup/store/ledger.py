@@ -5,6 +5,7 @@ Like a stack, the ledger counts its transactions and stamps each row that one ch
 
 from __future__ import annotations
 
+import bisect
 import json
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar
@@ -15,35 +16,53 @@ from trueup.model.pools import Machine, MachineState, Pool, Ticket, TicketState
 from trueup.model.records import Record
 from trueup.store import schema as t
 from trueup.store.inserts import insert_new
+from trueup.store.prepared import Prepared
 from trueup.store.transaction import GONE_KEPT, Transaction
 
 T = TypeVar("T")
 # What bells are rung for. It is no stack's name.
 LEDGER = "/ledger"
 CLOSED_KEPT = 7 * 86400.0
+# The upper ends, in seconds, of the ranges by which tickets' waits are counted.
+WAIT_BUCKETS = (0.1, 1.0, 10.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1800.0, 3600.0)
 
 _M, _T = t.machines.c, t.tickets.c
 _IS_FREE = _M.state == MachineState.FREE.value
 _IS_WAITING = _T.state == TicketState.WAITING.value
 # These are on a ticket's path, so they are built once, and none reads more than an index's edge.
-_MACHINE = sa.select(_M.body).where(_M.id == sa.bindparam("id"))
-_TICKET = sa.select(_T.body).where(_T.id == sa.bindparam("id"))
-_FRESH = sa.select(
-    t.offers.c.tags,
-    sa.select(sa.func.min(_M.id))
-    .where(_IS_FREE, _M.sandbox == "", _M.offer == t.offers.c.tags)
-    .scalar_subquery(),
+_MACHINE = Prepared(sa.select(_M.body).where(_M.id == sa.bindparam("id")))
+_TICKET = Prepared(sa.select(_T.body).where(_T.id == sa.bindparam("id")))
+_KEYED = Prepared(sa.select(_T.body).where(_T.key == sa.bindparam("key")))
+_FRESH = Prepared(
+    sa.select(
+        t.offers.c.tags,
+        sa.select(sa.func.min(_M.id))
+        .where(_IS_FREE, _M.sandbox == "", _M.offer == t.offers.c.tags)
+        .scalar_subquery(),
+    )
 )
-_SANDBOXED = sa.select(_M.offer, _M.id).where(_IS_FREE, _M.sandbox == sa.bindparam("sandbox"))
-_CHANGED_MACHINES = sa.select(_M.body).where(
-    _M.stack == sa.bindparam("stack"), _M.seq > sa.bindparam("since")
+_SANDBOXED = Prepared(
+    sa.select(_M.offer, _M.id).where(_IS_FREE, _M.sandbox == sa.bindparam("sandbox"))
 )
-_CHANGED_POOLS = sa.select(t.pools.c.body).where(t.pools.c.seq > sa.bindparam("since"))
-_CHANGED_TICKETS = sa.select(_T.body).where(_T.seq > sa.bindparam("since")).order_by(_T.seq)
-_WISHES = (
+_SINCE = sa.bindparam("since", type_=sa.BigInteger)
+_CHANGED_MACHINES = Prepared(
+    sa.select(_M.body).where(_M.stack == sa.bindparam("stack"), _M.seq > _SINCE)
+)
+_CHANGED_POOLS = Prepared(sa.select(t.pools.c.body).where(t.pools.c.seq > _SINCE))
+_CHANGED_TICKETS = Prepared(sa.select(_T.body).where(_T.seq > _SINCE).order_by(_T.seq))
+_WISHES = Prepared(
     sa.select(_T.wish, sa.func.count(), sa.func.min(_T.id)).where(_IS_WAITING).group_by(_T.wish)
 )
-_NEXT_EXPIRY = sa.select(sa.func.min(_T.expires))
+_OLDEST = (
+    sa.select(_T.body)
+    .where(_IS_WAITING, _T.wish == sa.bindparam("wish"))
+    .order_by(_T.id)
+    .limit(sa.bindparam("most", type_=sa.Integer))
+)
+_QUEUE = Prepared(_OLDEST)
+_SANDBOX_QUEUE = Prepared(_OLDEST.where(_T.sandbox == sa.bindparam("sandbox")))
+_NEXT_EXPIRY = Prepared(sa.select(sa.func.min(_T.expires)))
+_EXPIRED = Prepared(sa.select(_T.body).where(_T.expires <= sa.bindparam("now")))
 
 
 class Ledger:
@@ -54,6 +73,8 @@ class Ledger:
         self._connection = transaction.connection
         self._counts: dict[str, int] | None = None
         self._stamped = False
+        # The counts have changed, and are stored with the next row.
+        self._recounted = False
 
     def lock(self) -> int:
         """Returns `seq`."""
@@ -68,12 +89,25 @@ class Ledger:
     def last_id(self, kind: str) -> int:
         return (self._counts or self._stored_counts())[kind]
 
-    def next_id(self, kind: str, *, at_least: int = 0) -> int:
-        """`kind` is "machine" or "ticket". No id is given twice."""
-        assert self._counts is not None
-        self._counts[kind] = max(self._counts[kind] + 1, at_least)
-        self._stamp(again=True)
-        return self._counts[kind]
+    def next_id(self, kind: str) -> int:
+        """`kind` is "machine" or "ticket". Once its row is saved, no id is given again."""
+        return self._add(kind, 1)
+
+    def skip_ids(self, kind: str, last: int) -> None:
+        """Give only higher ones from now on."""
+        self._add(kind, max(last - self.last_id(kind), 0))
+        self._stamp()
+
+    def count_wait(self, seconds: float) -> None:
+        """Call it before the ticket that has waited so long for its machine is saved."""
+        self._add(f"waits {bisect.bisect_left(WAIT_BUCKETS, seconds)}", 1)
+        self._add("waited ms", max(round(seconds * 1000), 0))
+
+    def waits(self) -> tuple[list[int], float]:
+        """How many fell in each of `WAIT_BUCKETS`, and beyond; and their seconds in all."""
+        counts = self._counts or self._stored_counts()
+        buckets = [counts.get(f"waits {n}", 0) for n in range(len(WAIT_BUCKETS) + 1)]
+        return buckets, counts.get("waited ms", 0) / 1000
 
     def has_history(self, *kinds: str) -> bool:
         """Whether an id was ever given: of these kinds, or else of any."""
@@ -146,7 +180,7 @@ class Ledger:
 
     def free_machines(self, sandbox: str | None) -> list[tuple[dict[str, int], int]]:
         """Tags and id of a sandbox's free machines; with None, of the oldest of each kind."""
-        rows = self._connection.execute(_SANDBOXED if sandbox else _FRESH, {"sandbox": sandbox})
+        rows = (_SANDBOXED if sandbox else _FRESH).rows(self._connection, sandbox=sandbox)
         return [(json.loads(tags), id) for tags, id in rows if id is not None]
 
     def take_counter(self, name: str, machine: int, value: int | None = None) -> int:
@@ -164,38 +198,48 @@ class Ledger:
         return next(iter(self._all(Ticket, _TICKET, id=id)), None) if 0 < id < 2**63 else None
 
     def ticket_by_key(self, key: str) -> Ticket | None:
-        return next(iter(self._all(Ticket, sa.select(_T.body).where(_T.key == key))), None)
+        return next(iter(self._all(Ticket, _KEYED, key=key)), None)
 
-    def tickets(self, *, closed: bool = False) -> list[Ticket]:
-        query = sa.select(_T.body).order_by(_T.id)
-        return self._all(
-            Ticket, query if closed else query.where(_T.state != TicketState.CLOSED.value)
-        )
+    def tickets(
+        self,
+        *,
+        closed: bool = False,
+        now: float | None = None,
+        owner: str | None = None,
+        after: int = 0,
+        limit: int | None = None,
+    ) -> list[Ticket]:
+        """By id. Those that have expired by `now` count as closed."""
+        query = sa.select(_T.body).where(_T.id > after).order_by(_T.id).limit(limit)
+        if not closed:
+            query = query.where(_T.state != TicketState.CLOSED.value)
+        if not closed and now is not None:
+            query = query.where(sa.or_(_T.expires.is_(None), _T.expires > now))
+        return self._all(Ticket, query if owner is None else query.where(_T.owner == owner))
 
     def changed_tickets(self, since: int) -> list[Ticket]:
         return self._all(Ticket, _CHANGED_TICKETS, since=since)
 
     def wishes(self) -> list[tuple[tuple[str, ...], int]]:
         """Each set of tags that tickets wait for, and how many do; the longest wait first."""
-        rows = sorted(self._connection.execute(_WISHES), key=lambda row: row[2])
+        rows = sorted(_WISHES.rows(self._connection), key=lambda row: row[2])
         return [(tuple(json.loads(wish)), count) for wish, count, _ in rows]
 
     def waiting(self, tags: tuple[str, ...], sandbox: str | None, limit: int) -> list[Ticket]:
         """The oldest that wait for these tags; with a sandbox, only its own."""
-        query = sa.select(_T.body).where(_IS_WAITING, _T.wish == json.dumps(tags))
-        query = query if sandbox is None else query.where(_T.sandbox == sandbox)
-        return self._all(Ticket, query.order_by(_T.id).limit(limit))
+        query = _QUEUE if sandbox is None else _SANDBOX_QUEUE
+        return self._all(Ticket, query, wish=json.dumps(tags), sandbox=sandbox, most=limit)
 
     def ahead_of(self, ticket: Ticket) -> int:
         same = sa.and_(_IS_WAITING, _T.wish == json.dumps(ticket.tags), _T.id < ticket.id)
         return self._connection.scalar(sa.select(sa.func.count()).where(same)) or 0
 
     def next_expiry(self) -> float | None:
-        at: float | None = self._connection.scalar(_NEXT_EXPIRY)
+        at: float | None = _NEXT_EXPIRY.scalar(self._connection)
         return at
 
     def expired(self, now: float) -> list[Ticket]:
-        return self._all(Ticket, sa.select(_T.body).where(_T.expires <= now))
+        return self._all(Ticket, _EXPIRED, now=now)
 
     def save_tickets(self, tickets: Iterable[Ticket]) -> None:
         rows = [
@@ -205,6 +249,7 @@ class Ledger:
                 "wish": json.dumps(each.tags),
                 "sandbox": each.sandbox or "",
                 "key": each.key,
+                "owner": each.owner,
                 "expires": None if each.state is TicketState.CLOSED else each.expires,
                 "since": each.since,
                 **self._row(each),
@@ -226,19 +271,29 @@ class Ledger:
         stored = self.transaction.meta(LEDGER)
         return json.loads(stored) if stored else {"seq": 0, "machine": 0, "ticket": 0}
 
-    def _stamp(self, *, again: bool = False) -> int:
+    def _add(self, name: str, amount: int) -> int:
+        assert self._counts is not None
+        self._counts[name] = self._counts.get(name, 0) + amount
+        self._recounted = True
+        return self._counts[name]
+
+    def _stamp(self) -> int:
         assert self._counts is not None
         if not self._stamped:
-            self._counts["seq"] += 1
+            self._add("seq", 1)
             self.transaction.changed.add(LEDGER)
-        if again or not self._stamped:
+        if self._recounted:
             self.transaction.set_meta(LEDGER, json.dumps(self._counts))
-        self._stamped = True
+        self._stamped, self._recounted = True, False
         return self._counts["seq"]
 
     def _row(self, value: object) -> Mapping[str, Any]:
         return {"seq": self._stamp(), "body": self.transaction.codec.encode(value, secret=False)}
 
-    def _all(self, kind: type[T], query: sa.Select[Any], **given: Any) -> list[T]:
-        bodies = self._connection.scalars(query, given)
-        return [self.transaction.codec.decode(kind, body) for body in bodies]
+    def _all(self, kind: type[T], query: sa.Select[Any] | Prepared, **given: Any) -> list[T]:
+        rows = (
+            query.rows(self._connection, **given)
+            if isinstance(query, Prepared)
+            else self._connection.execute(query).all()
+        )
+        return [self.transaction.codec.decode(kind, row[0]) for row in rows]

@@ -114,8 +114,7 @@ def _import(
     machines = _record(around, transaction, machines, sources, doubtful)
     tickets = conversion.tickets_of(contents, machines, now)
     for kind, last in (("machine", contents.last_resource), ("ticket", contents.last_ticket)):
-        if last:
-            ledger.next_id(kind, at_least=last)
+        ledger.skip_ids(kind, last)
     ledger.save_machines(machines)
     ledger.save_tickets(tickets)
     for machine in machines:

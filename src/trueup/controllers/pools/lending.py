@@ -24,12 +24,14 @@ def take(
     ttl: float | None,
     key: str | None,
     now: float,
+    owner: str | None = None,
 ) -> Ticket:
     ticket = Ticket(
         id=ledger.next_id("ticket"),
         tags=tuple(sorted(set(tags))),
         sandbox=sandbox or None,
         key=key,
+        owner=owner,
         taken=now,
         since=now,
         ttl=ttl,
@@ -127,6 +129,7 @@ def _lend(ledger: Ledger, ticket: Ticket, machine: Machine, now: float) -> tuple
         data=machine.data,
         attributes=machine.attributes,
     )
+    ledger.count_wait(now - ticket.taken)
     ledger.save_machines([machine])
     ledger.save_tickets([ticket])
     return ticket, machine

@@ -1,0 +1,59 @@
+"""Statements that are run many times a second.
+
+SQLAlchemy takes several times longer over one than SQLite does, and meanwhile the store's one write
+lock is held. So on SQLite they are compiled once and handed straight to the driver.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+
+class Prepared:
+    """Its values go and come as they are, so they should be text, numbers or null."""
+
+    def __init__(self, statement: sa.Select[*tuple[Any, ...]] | sa.UpdateBase) -> None:
+        self._statement = statement
+        # By the names of the values given: the SQL, and the values that are part of the statement.
+        self._compiled: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
+
+    def rows(self, connection: sa.Connection, /, **given: Any) -> Sequence[Sequence[Any]]:
+        if (driver := _sqlite(connection)) is None:
+            return connection.execute(self._statement, given).all()
+        sql, fixed = self._for_sqlite(tuple(given))
+        return driver.execute(sql, fixed | given).fetchall()
+
+    def scalar(self, connection: sa.Connection, /, **given: Any) -> Any:
+        """The first value of the first row, or None."""
+        rows = self.rows(connection, **given)
+        return rows[0][0] if rows else None
+
+    def write(self, connection: sa.Connection, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Run it for each of `rows`, which all have the same keys."""
+        if not rows:
+            return
+        if (driver := _sqlite(connection)) is None:
+            connection.execute(self._statement, rows)
+            return
+        sql, fixed = self._for_sqlite(tuple(rows[0]))
+        driver.executemany(sql, [{**fixed, **row} for row in rows])
+
+    def _for_sqlite(self, names: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
+        if names not in self._compiled:
+            from sqlalchemy.dialects import sqlite
+
+            dialect = sqlite.dialect(paramstyle="named")
+            compiled = self._statement.compile(dialect=dialect, column_keys=list(names))
+            # What should have been given stays out, so that the driver complains of it.
+            fixed = {name: value for name, value in compiled.params.items() if value is not None}
+            self._compiled[names] = compiled.string, fixed
+        return self._compiled[names]
+
+
+def _sqlite(connection: sa.Connection) -> sqlite3.Connection | None:
+    driver = connection.connection.dbapi_connection
+    return driver if isinstance(driver, sqlite3.Connection) else None
