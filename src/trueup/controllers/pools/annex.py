@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.controllers.pools.steward import PoolSteward
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.worker import Worker
+from trueup.model.copying import replace
 from trueup.model.pools import annex_of, owner_of
 from trueup.model.runs import Ending, Run, Stack, Verdict
 from trueup.store import Transaction

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.controllers.pools.stock import Source, Stock
+from trueup.model.copying import replace
 from trueup.model.pools import POOL_TYPE, Machine, MachineState, Pool, owner_of
 from trueup.model.runs import Stack
 from trueup.store import Transaction

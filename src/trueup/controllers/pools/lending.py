@@ -7,8 +7,8 @@ once, by whoever takes it, without passing anybody in the queue.
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
 
+from trueup.model.copying import replace
 from trueup.model.pools import Machine, MachineState, Ticket, TicketState, owner_of, score
 from trueup.store.ledger import Ledger
 

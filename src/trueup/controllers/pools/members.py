@@ -6,10 +6,10 @@ import base64
 import json
 import time
 from contextlib import suppress
-from dataclasses import replace
 
 from trueup.engine.goals import refresh
 from trueup.engine.moves import Moves
+from trueup.model.copying import replace
 from trueup.model.definition import Resource
 from trueup.model.errors import DriverError
 from trueup.model.masking import mask, mask_text

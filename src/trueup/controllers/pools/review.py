@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 from trueup.controllers.pools import lending, members
 from trueup.controllers.pools.books import Books
@@ -12,6 +11,7 @@ from trueup.engine.budget import renew
 from trueup.engine.census import Unit
 from trueup.engine.moves import Moves
 from trueup.model.care import Hook
+from trueup.model.copying import replace
 from trueup.model.errors import ErrorClass
 from trueup.model.pools import GOING, IDLE, Machine, PoolSpec
 from trueup.model.pools import MachineState as State

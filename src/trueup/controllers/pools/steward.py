@@ -5,7 +5,6 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 from trueup.controllers.pools import demand, lending, members
 from trueup.controllers.pools.books import Books
@@ -15,6 +14,7 @@ from trueup.controllers.pools.stock import Source, Stock
 from trueup.engine.census import Tally
 from trueup.engine.moves import Moves
 from trueup.engine.orders import Brake
+from trueup.model.copying import replace
 from trueup.model.pools import IDLE, Machine, MachineState
 from trueup.model.records import Record, merged
 from trueup.store import Transaction

@@ -7,8 +7,9 @@ import itertools
 import json
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from trueup.model.copying import replace
 from trueup.model.pools import Machine, MachineState, Pool, PoolSpec
 from trueup.model.records import Record
 from trueup.model.specs import parse_spec
