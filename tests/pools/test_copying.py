@@ -14,7 +14,8 @@ def test_a_copy_is_what_the_standard_library_makes(old):
     before = repr(old)
     for field in dataclasses.fields(old):
         change = {field.name: object()}
-        assert (new := replace(old, **change)) == dataclasses.replace(old, **change) != old
+        new = replace(old, **change)
+        assert new == dataclasses.replace(old, **change) != old
         with pytest.raises(dataclasses.FrozenInstanceError):
             setattr(new, field.name, None)
     assert repr(old) == before

@@ -124,6 +124,22 @@ class PoolSpec(Spec):
         return 0 if self.tags_on_demand else self.max_prealloc
 
 
+def as_written(properties: Mapping[str, Any]) -> dict[str, Any]:
+    """A pool's properties without the places and scopes that Trueup has filled in."""
+
+    def unplaced(member: Any) -> Any:
+        if not isinstance(member, Mapping):
+            return member
+        kept = {key: value for key, value in member.items() if key != "scope"}
+        if isinstance(care := kept.get("care"), Mapping):
+            kept["care"] = {key: value for key, value in care.items() if key != "place"}
+        if isinstance(parts := kept.get("parts"), Mapping):
+            kept["parts"] = {name: unplaced(part) for name, part in parts.items()}
+        return kept
+
+    return {k: unplaced(v) if k == "member" else v for k, v in properties.items() if k != "place"}
+
+
 class MachineState(StrEnum):
     STARTING = "starting"
     FREE = "free"
