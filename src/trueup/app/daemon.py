@@ -27,7 +27,7 @@ from trueup.model.pools import annex_of, owner_of
 from trueup.model.runs import Stack
 from trueup.store import Transaction, daemons
 from trueup.store.bells import Bell
-from trueup.store.database import ReplacedStore
+from trueup.store.errors import ReplacedStore
 from trueup.store.ledger import Ledger
 
 # For the commits that ring no bell here: another machine's, or one whose process was killed.
@@ -97,7 +97,7 @@ class Daemon:
                 told = transaction.events(name, last=1)
                 self._stacks[name] = _Known(told=told[0].id if told else 0)
         try:
-            self._bell = Bell(store.folder)
+            self._bell = store.bell()
         except OSError as error:
             cause = f"cannot make a FIFO in {store.folder}: {error.strerror}"
             journal.say("warning", f"{cause}; polling the store every second instead")

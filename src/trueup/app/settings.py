@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from trueup.model.errors import InputError
 from trueup.store import Store
 
 DEFAULT_PARALLEL = 50
+URL_PREFIXES = ("postgresql://", "postgres://")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class Settings:
         """The state folder, and the database's URL if it is not in that folder."""
         state = os.fspath(self.state or os.environ.get("TRUEUP_STATE") or "")
         default = platformdirs.user_state_path("trueup")
-        if state.startswith(("postgresql://", "postgres://")):
+        if state.startswith(URL_PREFIXES):
             return default, state
         if "://" in state:
             raise InputError("the state should be a folder or a postgresql:// URL")
@@ -70,7 +70,7 @@ def surroundings(settings: Settings, catalog: Catalog | None = None) -> Iterator
             catalog=catalog or DriverCatalog(),
             hooks=ScriptHooks(),
             executor=Threads,
-            clock=time.time,
+            clock=store.clock,
             new_uid=lambda: uuid.uuid4().hex,
             process=liveness.this_process(),
             has_died=liveness.has_died,

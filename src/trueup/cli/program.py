@@ -45,10 +45,14 @@ _COMMANDS: dict[str, Command] = {
     **orphans.COMMANDS,
     **daemon.COMMANDS,
 }
-_STATE_COMMANDS: dict[str, Command] = {"backup": records.backup, "restore": records.restore}
+_STATE_COMMANDS: dict[str, Command] = {
+    "backup": records.backup,
+    "restore": records.restore,
+    "migrate": records.migrate,
+}
 _FAMILIES = {
     "ticket": ("Borrow machines from pools.", tickets.COMMANDS),
-    "state": ("Back up and restore the store.", _STATE_COMMANDS),
+    "state": ("Back up, restore and move the store.", _STATE_COMMANDS),
     "resalloc-maint": ("Manage machines, as resalloc-maint does.", resalloc_maint.COMMANDS),
 }
 _EXIT_CODES = (

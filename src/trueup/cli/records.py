@@ -108,6 +108,22 @@ def backup(
     call.err.line(_KEY_NOTE)
 
 
+def migrate(
+    call: Invocation,
+    url: Annotated[str, Argument(metavar="URL", help="An empty database: postgresql://...")],
+    yes: options.Yes = False,
+) -> None:
+    """Move a SQLite store to PostgreSQL, even during a run."""
+    from trueup.app.migrating import migrate as move
+
+    moved = move(call.settings(), url)
+    call.done(f"moved the store to {moved.place}", store=moved.place, id=moved.id)
+    call.err.line("Set TRUEUP_STATE to that URL, restart daemons, and rerun what was running.")
+    call.err.line(f"Keep {moved.folder}: this machine's logs and running scripts stay there.")
+    if moved.key_file is not None:
+        call.err.line(f"Other machines need a copy of {moved.key_file}, as TRUEUP_KEY_FILE.")
+
+
 def restore(
     call: Invocation,
     file: Annotated[Path, Argument(metavar="FILE", help="A file from `state backup`.")],

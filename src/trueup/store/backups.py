@@ -6,8 +6,7 @@ import json
 import os
 import shutil
 import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,8 @@ from trueup.model.records import Record
 from trueup.model.runs import Revision, Run, Stack
 from trueup.store import schema
 from trueup.store.codec import is_sealed, sync_folder
-from trueup.store.database import DATABASE_FILE, WITNESS_FILE, ForeignDatabase, Store, sqlite_engine
+from trueup.store.database import DATABASE_FILE, WITNESS_FILE, Store, sqlite_engine
+from trueup.store.errors import ForeignDatabase
 from trueup.store.inserts import insert_new
 from trueup.store.orphans import FILES_BEFORE_RESTORE, stack_files
 from trueup.store.transaction import Transaction
@@ -30,6 +30,7 @@ from trueup.store.transaction import Transaction
 # The witness comes last, so that a kill while they are moved cannot leave what looks like a new
 # folder beside the remains of a database.
 _STORE_FILES = (DATABASE_FILE + "-wal", DATABASE_FILE + "-shm", DATABASE_FILE, WITNESS_FILE)
+_NOT_BACKED_UP = (schema.leases, schema.sightings, schema.paces, schema.logs)
 _BODIES = {
     schema.stacks: Stack,
     schema.revisions: Revision,
@@ -45,7 +46,7 @@ _BODIES = {
 def check_rows(store: Store) -> None:
     """Read every row, and decode all that needs no key. Raises DamagedStore."""
     with store.connect(write=False) as connection:
-        for table in schema.metadata.sorted_tables:
+        for table in (each for each in schema.metadata.sorted_tables if each is not schema.logs):
             for row in connection.execute(sa.select(table)).mappings():
                 body = row.get("body")
                 if table in _BODIES and body is not None and not is_sealed(body):
@@ -62,7 +63,7 @@ def back_up(store: Store, path: Path) -> None:
         with _scratch(path.parent) as (copy, draft):
             copy.upgrade()
             with store.connect(write=False) as source, copy.connect(write=True) as target:
-                _copy(source, target)
+                copy_rows(source, target, _NOT_BACKED_UP)
             os.replace(draft, path)
         sync_folder(path.parent)
     except OSError as error:
@@ -97,11 +98,11 @@ def restore(store: Store, backup: Store) -> None:
         transaction = Transaction(target, store.codec)
         same = transaction.meta("id") == backup.id
         traces, files = (_traces(target), stack_files(transaction)) if same else ({}, {})
-        _copy(source, target)
+        copy_rows(source, target, _NOT_BACKED_UP)
         for table, rows in traces.items():
             insert_new(target, table, rows)
         # Objects made since the backup carry this store's marker and have no record.
-        transaction.set_meta("restored", repr(time.time()))
+        transaction.set_meta("restored", repr(store.clock()))
         transaction.set_meta(FILES_BEFORE_RESTORE, json.dumps(files))
     store.id = backup.id
     store.write_witness()
@@ -142,10 +143,10 @@ def _traces(connection: sa.Connection) -> dict[sa.Table, list[dict[str, Any]]]:
     }
 
 
-def _copy(source: sa.Connection, target: sa.Connection) -> None:
+def copy_rows(source: sa.Connection, target: sa.Connection, but: Collection[sa.Table] = ()) -> None:
     for table in schema.metadata.sorted_tables:
         target.execute(sa.delete(table))
-        if table is schema.leases or table is schema.sightings:
+        if table in but:
             continue
         for rows in source.execute(sa.select(table)).mappings().partitions(5000):
             target.execute(sa.insert(table), [dict(row) for row in rows])

@@ -65,10 +65,10 @@ class Bell:
             return set()
         return set(os.read(self._descriptor, 1 << 20).decode(errors="replace").split("\n")) - {""}
 
-    def wake(self) -> None:
+    def wake(self, stack: str = "") -> None:
         """End a wait, from any thread."""
         with suppress(BlockingIOError):
-            os.write(self._descriptor, b"\n")
+            os.write(self._descriptor, stack.encode(errors="replace") + b"\n")
 
     def close(self) -> None:
         with suppress(OSError):

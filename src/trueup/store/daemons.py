@@ -55,6 +55,10 @@ def withdraw(transaction: Transaction, id: str) -> None:
     transaction.connection.execute(sa.delete(t.meta).where(t.meta.c.key == _PREFIX + id))
 
 
+def withdraw_all(transaction: Transaction) -> None:
+    transaction.connection.execute(sa.delete(t.meta).where(t.meta.c.key.startswith(_PREFIX)))
+
+
 def seqs(transaction: Transaction) -> dict[str, int]:
     """`Transaction.seq` of every stack."""
     return {row.name: row.seq for row in transaction.connection.execute(_SEQS)}

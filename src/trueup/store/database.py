@@ -8,56 +8,73 @@ import shutil
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from trueup.model.errors import DamagedStore, InputError, StoreError
 from trueup.store import bells, schema
 from trueup.store.codec import Codec
+from trueup.store.errors import ForeignDatabase, ReplacedStore, Unreachable
 from trueup.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from trueup.store.postgres import Postgres
 
 DATABASE_FILE = "trueup.db"
 # Says that this folder has had a store. Without it, a lost or emptied database would pass for a
 # new one, and the next apply would make everything a second time.
 WITNESS_FILE = "store-id"
+# What `state migrate` leaves: a table in the old store; and in the new one's `meta`, a token until
+# the move is complete, and the old one's folder.
+FORWARDING, ARRIVING, HOME = "forwarding", "arriving", "home"
 _LOCK_WAIT = 30.0
 _ROOM_NEEDED = 256 * 1024
 # A larger database is checked only as far as it is read, so that opening stays quick.
 _CHECKED_WHOLE = 16 * 1024 * 1024
 
 
-class ForeignDatabase(StoreError):
-    pass
-
-
-class ReplacedStore(StoreError):
-    """What a process remembers of the store no longer holds."""
-
-
 class Store:
     """`folder` holds what is local to this machine: logs, the key and, by default, SQLite."""
 
-    def __init__(self, engine: sa.Engine, folder: Path, key_file: Path | None = None) -> None:
+    def __init__(
+        self,
+        engine: sa.Engine,
+        folder: Path,
+        key_file: Path | None = None,
+        postgres: Postgres | None = None,
+    ) -> None:
         self.engine = engine
+        self._postgres = postgres
+        # Every time in the store is by this clock, since those of machines differ.
+        self.clock: Callable[[], float] = postgres.clock if postgres else time.time
         self.folder = folder
         self.codec = Codec(key_file or folder / "key")
         self.id = ""
         self._pinned: tuple[object, ...] | None = None
 
     @classmethod
-    def open(cls, folder: Path, url: str | None = None, key_file: Path | None = None) -> Store:
-        engine = postgres_engine(url) if url else sqlite_engine(folder / DATABASE_FILE)
-        store = cls(engine, folder, key_file)
+    def open(
+        cls,
+        folder: Path,
+        url: str | None = None,
+        key_file: Path | None = None,
+        *,
+        arriving: bool = False,
+    ) -> Store:
+        """Only `state migrate` may open a store that is still `arriving`."""
+        postgres = _postgres(url) if url else None
+        engine = postgres.engine if postgres else sqlite_engine(folder / DATABASE_FILE)
+        store = cls(engine, folder, key_file, postgres)
         try:
             if any(path.is_file() for path in (folder, *folder.parents)):
                 raise StoreError(f"cannot use the state folder {folder}: it is not a folder")
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if url:
-                store.upgrade()
+                store._open_database(key_file, arriving=arriving)
             else:
                 store._open_folder()
         except BaseException as error:
@@ -71,6 +88,12 @@ class Store:
 
     def close(self) -> None:
         self.engine.dispose()
+        if self._postgres is not None:
+            self._postgres.close()
+
+    def bell(self) -> bells.Bell:
+        """Rung by every commit that changes a stack. Raises OSError."""
+        return self._postgres.bell(self.folder) if self._postgres else bells.Bell(self.folder)
 
     @property
     def is_local(self) -> bool:
@@ -96,7 +119,9 @@ class Store:
         """Durable once the block has ended."""
         with self._checked(write=True) as transaction:
             yield transaction
-        if transaction.changed:
+            if transaction.changed and self._postgres is not None:
+                self._postgres.notify(transaction.connection, transaction.changed)
+        if transaction.changed and self._postgres is None:
             bells.ring(self.folder, transaction.changed)
 
     def pin(self) -> None:
@@ -128,6 +153,7 @@ class Store:
 
     @contextmanager
     def connect(self, *, write: bool) -> Iterator[sa.Connection]:
+        committing = False
         try:
             with self.engine.connect() as connection:
                 if self.is_local:
@@ -136,16 +162,17 @@ class Store:
                 elif not write:
                     connection.execution_options(isolation_level="REPEATABLE READ")
                 yield connection
+                committing = write
                 connection.commit()
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
-            raise self._explain(getattr(error, "orig", error)) from None
+            raise self._explain(getattr(error, "orig", error), committing=committing) from None
 
     def check_writable(self) -> None:
         """Fail now, before any provider is called, if results could not be recorded."""
         if shutil.disk_usage(self.folder).free < _ROOM_NEEDED:
             raise StoreError(f"the disk that holds {self.folder} is full; make room and rerun")
         with self.write() as transaction:
-            transaction.set_meta("written", repr(time.time()))
+            transaction.set_meta("written", repr(self.clock()))
 
     def version(self) -> str | None:
         with self.connect(write=False) as connection:
@@ -153,7 +180,9 @@ class Store:
             if schema.version.name not in tables:
                 return None
             if not {"meta", "stacks", "incarnations"}.intersection(tables):
-                raise ForeignDatabase(f"{self.place} is another program's database")
+                raise self._moved() or ForeignDatabase(
+                    f"{self.place} is another program's database"
+                )
             found: str | None = connection.scalar(sa.select(schema.version))
         if found is not None and found not in schema.VERSIONS:
             raise StoreError(
@@ -180,6 +209,21 @@ class Store:
     def write_witness(self) -> None:
         if self.is_local:
             (self.folder / WITNESS_FILE).write_text(self.id + "\n")
+
+    def _open_database(self, key_file: Path | None, *, arriving: bool) -> None:
+        self.upgrade()
+        with self.read() as transaction:
+            home, unfinished = transaction.meta(HOME), transaction.meta(ARRIVING)
+        if unfinished and not arriving:
+            raise StoreError(
+                f"the move of the store in {home} to {self.place} is not complete;"
+                " rerun `trueup state migrate` on that folder"
+            )
+        # Where it came from, its logs, key and running scripts are still in the old folder.
+        with suppress(OSError, ValueError):
+            if home and (Path(home) / WITNESS_FILE).read_text().strip() == self.id:
+                self.folder = Path(home)
+                self.codec.key_file = key_file or self.folder / "key"
 
     def _open_folder(self) -> None:
         database, witness = self.folder / DATABASE_FILE, self.folder / WITNESS_FILE
@@ -221,8 +265,20 @@ class Store:
             f"the store {self.place} is damaged ({detail}); run `trueup state restore` on a backup"
         )
 
-    def _explain(self, error: BaseException) -> StoreError:
+    def _moved(self) -> StoreError | None:
+        if not self.is_local or (found := forwarding(Path(self.place))) is None:
+            return None
+        return ReplacedStore(
+            f"the store in {self.folder} has moved to {found[0]}; set TRUEUP_STATE to that"
+        )
+
+    def _explain(self, error: BaseException, *, committing: bool) -> StoreError:
         detail = " ".join(str(error).split())
+        if self._postgres is not None and self._postgres.is_passing(error):
+            doubt = "; the last change may have been stored all the same" if committing else ""
+            return Unreachable(f"cannot use the store {self.place}: {detail}{doubt}")
+        if "no such table" in detail and (moved := self._moved()):
+            return moved
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such table" in detail:
             return self._damaged(detail)
@@ -265,12 +321,21 @@ def sqlite_engine(path: Path, *, wal: bool = True) -> sa.Engine:
     return engine
 
 
-def postgres_engine(url: str) -> sa.Engine:
+def forwarding(database: Path) -> tuple[str, str] | None:
+    """Where a SQLite store has moved to, and the token of that move; None if it has not."""
     try:
-        return sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"))
+        with closing(sqlite3.connect(f"{database.absolute().as_uri()}?mode=rw", uri=True)) as old:
+            place, token = old.execute(f"SELECT place, token FROM {FORWARDING}").fetchone()
+    except sqlite3.Error:
+        return None
+    return place, token
+
+
+def _postgres(url: str) -> Postgres:
+    try:
+        from trueup.store.postgres import Postgres
     except ImportError:
         raise InputError(
             "a PostgreSQL store needs the 'postgres' extra: trueup[postgres]"
         ) from None
-    except (sa.exc.ArgumentError, ValueError):
-        raise InputError("the state URL should read postgresql://USER@HOST:PORT/NAME") from None
+    return Postgres(url)

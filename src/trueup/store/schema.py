@@ -292,3 +292,23 @@ notices = Table(
     Column("body", Text),
     Index("notices_by_due", "due"),
 )
+
+# The dashboard's sessions. `key` is the digest of the API key that signed in.
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("expires", Double, nullable=False),
+)
+
+# How each service stands. A null body says that it is gone.
+services = Table(
+    "services",
+    metadata,
+    Column("uid", Text, primary_key=True),
+    Column("stack", Text, nullable=False),
+    Column("seq", BigInteger, nullable=False),
+    Column("body", Text),
+    Index("services_by_change", "stack", "seq"),
+)

@@ -67,7 +67,7 @@ class Transaction:
     def lock(self, stack: str, *, create: bool = False) -> int:
         """Returns `seq`."""
         if create:
-            body = self._encode(Stack(name=stack), secret=False)
+            body = self.encode(Stack(name=stack), secret=False)
             insert_new(self.connection, t.stacks, [{"name": stack, "seq": 1, "body": body}])
         self._locked[stack] = self.connection.scalar(_LOCKED_SEQ, {"stack": stack}) or 0
         return self._locked[stack]
@@ -77,6 +77,17 @@ class Transaction:
         if self.connection.dialect.name != "sqlite":
             self.connection.execute(sa.select(t.meta).where(t.meta.c.key == "id").with_for_update())
 
+    def agree_on_key(self) -> None:
+        """Make this process's key the store's, or refuse it: each would read only half."""
+        if (known := self.meta("key")) is None:
+            self.codec.make_key()
+            # Two machines may be first at once, each with a key of its own.
+            insert_new(self.connection, t.meta, [{"key": "key", "value": self.codec.fingerprint()}])
+            known = self.meta("key")
+        if known != self.codec.fingerprint():
+            raise self.codec.wrong_key()
+        self._key_checked = True
+
     def stack_names(self) -> list[str]:
         return sorted(self.connection.scalars(sa.select(t.stacks.c.name)))
 
@@ -84,8 +95,8 @@ class Transaction:
         return self._one(Stack, sa.select(t.stacks.c.body).where(t.stacks.c.name == name))
 
     def save_stack(self, stack: Stack) -> None:
-        body = self._encode(stack, secret=bool(stack.secrets))
-        self.upsert(t.stacks, [{"name": stack.name, "seq": self._stamp(stack.name), "body": body}])
+        body = self.encode(stack, secret=bool(stack.secrets))
+        self.upsert(t.stacks, [{"name": stack.name, "seq": self.stamp(stack.name), "body": body}])
         if stack.run is not None:
             self.save_run(stack.name, stack.run)
 
@@ -93,14 +104,14 @@ class Transaction:
         return self._numbered(Run, t.runs, stack, number)
 
     def save_run(self, stack: str, run: Run) -> None:
-        body = self._encode(run, secret=False)
+        body = self.encode(run, secret=False)
         self.upsert(t.runs, [{"stack": stack, "number": run.number, "body": body}])
 
     def revision(self, stack: str, number: int) -> Revision | None:
         return self._numbered(Revision, t.revisions, stack, number)
 
     def save_revision(self, stack: str, number: int, revision: Revision) -> None:
-        body = self._encode(revision, secret=bool(revision.secrets))
+        body = self.encode(revision, secret=bool(revision.secrets))
         self.upsert(t.revisions, [{"stack": stack, "number": number, "body": body}])
 
     def wanted(self, stack: str, since: int = 0) -> dict[str, Resource | None]:
@@ -119,8 +130,8 @@ class Transaction:
             {
                 "stack": stack,
                 "name": name,
-                "seq": self._stamp(stack),
-                "body": None if resource is None else self._encode(resource, secret=secret),
+                "seq": self.stamp(stack),
+                "body": None if resource is None else self.encode(resource, secret=secret),
             }
             for name, resource in changes.items()
         ]
@@ -175,8 +186,8 @@ class Transaction:
                 "phase": record.phase.value,
                 "tombstone": record.tombstone,
                 "since": record.since,
-                "seq": self._stamp(stack),
-                "body": self._encode(record, secret=bool(record.secrets)),
+                "seq": self.stamp(stack),
+                "body": self.encode(record, secret=bool(record.secrets)),
             }
             for record in records
         ]
@@ -226,7 +237,7 @@ class Transaction:
         shared = {"stack": stack, "actor": self.actor}
         rows = [shared | {name: getattr(e, name) for name in columns} for e in events]
         if rows:
-            self._stamp(stack)
+            self.stamp(stack)
             self.connection.execute(sa.insert(t.events), rows)
 
     def leases(self, stack: str) -> list[Lease]:
@@ -237,23 +248,16 @@ class Transaction:
         # It may have been given up, and a daemon may be standing by for that.
         self.changed.add(lease.stack)
 
-    def _stamp(self, stack: str) -> int:
+    def stamp(self, stack: str) -> int:
         if stack not in self._stamps:
             self.changed.add(stack)
             self._stamps[stack] = self._locked[stack] + 1
             self.connection.execute(_SET_SEQ, {"stack": stack, "seq": self._stamps[stack]})
         return self._stamps[stack]
 
-    def _encode(self, value: object, *, secret: bool) -> str:
+    def encode(self, value: object, *, secret: bool) -> str:
         if secret and not self._key_checked:
-            # A second key would leave the store half readable by each.
-            known = self.meta("key")
-            if known is None:
-                self.codec.make_key()
-                self.set_meta("key", self.codec.fingerprint())
-            elif known != self.codec.fingerprint():
-                raise self.codec.wrong_key()
-            self._key_checked = True
+            self.agree_on_key()
         try:
             return self.codec.encode(value, secret=secret)
         except ValueError as error:

@@ -92,6 +92,8 @@ def upgrade() -> None:
         sa.Column("count", sa.Integer, nullable=False),
         sa.Column("doomed", sa.Double, nullable=False),
     )
+    op.create_table("services", _key("uid"), _text("stack"), _seq(), sa.Column("body", sa.Text))
+    op.create_index("services_by_change", "services", ["stack", "seq"])
     _create_ledger()
     _create_for_workers()
     _create_for_server()
@@ -182,3 +184,4 @@ def _create_for_server() -> None:
         sa.Column("body", sa.Text),
     )
     op.create_index("notices_by_due", "notices", ["due"])
+    op.create_table("sign_ins", _key("digest"), _text("key"), _real("expires"))
