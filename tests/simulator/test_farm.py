@@ -3,12 +3,13 @@ from dataclasses import replace
 import pytest
 
 from tests.simulator.checker import Broken
+from tests.simulator.drivers import Script
 from tests.simulator.farm import Farm
 from tests.simulator.hooks import BAD_SIZE
 from tests.simulator.test_simulator import play
 from tests.support.sampling import sampled
 from trueup.app import tickets
-from trueup.controllers.pools import demand, lending, steward
+from trueup.controllers.pools import demand, lending, steward, stock
 from trueup.controllers.pools.review import Review
 from trueup.driver import DriverError, ErrorClass
 from trueup.model.errors import DamagedStore
@@ -132,6 +133,10 @@ def test_a_machine_kept_for_a_sandbox_makes_way_only_in_an_elastic_pool(elastic,
     assert (len(farm.checker.tickets("lent")), len(kept)) == ((1, 1) if elastic else (0, 2))
 
 
+def refuse(*_, **__):
+    raise DriverError(ErrorClass.PERMANENT, "the token has expired")
+
+
 def full_farm(folder, size):
     farm = farm_of(folder, max=size, max_prealloc=size)
     farm.author.pools["a"]["member"]["type"] = "Sim::Token"
@@ -152,9 +157,6 @@ def test_a_full_pool_whose_machines_all_die_comes_back(size, tmp_path):
 
 @pytest.mark.parametrize("size", [1, 3])
 def test_a_full_pool_loses_nothing_while_checks_and_deletes_fail(size, tmp_path, monkeypatch):
-    def refuse(id):
-        raise DriverError(ErrorClass.PERMANENT, "the token has expired")
-
     farm, things = full_farm(tmp_path, size)
     farm.hooks.blind_until = farm.clock.now + 200
     with monkeypatch.context() as patch:
@@ -173,6 +175,53 @@ def test_a_broken_check_costs_a_full_pool_one_unlent_machine(tmp_path):
     farm._run(400)
     assert len(set(things) - set(farm.checker.ours())) == 1
     assert len(farm.checker.tickets("lent")) == 1
+
+
+def locked_out_farm(folder, patch, **settings):
+    """Every start fails, and so does every delete."""
+    farm = farm_of(folder, max=2, max_prealloc=2, delete_tries=3, **settings)
+    farm.author.pools["a"]["member"] = {"type": "Sim::Script", "properties": {"size": 1}}
+    patch.setattr(farm.cloud, "create", refuse)
+    patch.setattr(Script, "delete", refuse)
+    patch.setattr(Script, "observe", refuse)
+    farm.open()
+    return farm
+
+
+def slots(farm):
+    return sorted((each["slot"], each["state"]) for each in farm.checker.machines())
+
+
+def test_failed_starts_take_no_slot_beyond_max_while_credentials_are_expired(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        farm = locked_out_farm(tmp_path, patch, unknown={"list": "ls", "delete": "rm"})
+        farm._run(1200)
+        assert slots(farm) == [(0, "leaving"), (1, "leaving")]
+    farm._run(950)
+    assert slots(farm) == [(0, "free"), (1, "free")]
+    assert len(farm.checker.ours()) == 2
+
+
+def test_a_delete_that_always_fails_does_not_keep_a_pool_from_starting_again(tmp_path, monkeypatch):
+    farm = locked_out_farm(tmp_path, monkeypatch)
+    farm._run(850)
+    assert slots(farm) == [(0, "leaving"), (1, "leaving")]
+    monkeypatch.delattr(farm.cloud, "create")
+    monkeypatch.setattr(Script, "observe", look_only_at_what_was_made)
+    farm._run(300)
+    assert slots(farm) == [(0, "leaked"), (1, "leaked"), (2, "free"), (3, "free")]
+
+
+def look_only_at_what_was_made(driver, targets, observe=Script.observe):
+    return observe(driver, targets) if targets[0].id else refuse()
+
+
+@pytest.mark.sweep_only
+def test_a_pool_with_no_listing_spends_four_further_slots_at_most(tmp_path, monkeypatch):
+    monkeypatch.setattr(stock, "_LAST_CHANCES", [pause / 100 for pause in stock._LAST_CHANCES])
+    farm = locked_out_farm(tmp_path, monkeypatch)
+    farm._run(2 * 3600)
+    assert [slot for slot, _ in slots(farm)] == list(range(2 + 4))
 
 
 def test_a_store_with_pools_can_be_checked_for_a_backup(tmp_path):

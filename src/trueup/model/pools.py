@@ -227,6 +227,8 @@ class Pool:
     failed_at: float | None = None
     next_start: float = 0.0
     last_start: float | None = None
+    # Possible leaks that made room for another try while starts failed.
+    write_offs: int = 0
     # When the latest start that succeeded began.
     last_good_start: float | None = None
     # When it last gave a machine up for its health.

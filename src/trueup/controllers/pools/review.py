@@ -137,10 +137,12 @@ class Review:
         if not (failed := [record for record in records if record.failure and record.retired]):
             return machine
         machine = replace(machine, stuck_in=self._books.owner.round)
-        tries = source.spec.delete_tries if source else 0
+        if source is None or not source.spec.delete_tries or machine.state is State.LEAKED:
+            return machine
         # Any other class of error says that it is still there.
         unknown = [r for r in failed if r.error and r.error.kind is ErrorClass.PERMANENT]
-        if tries and any(record.relapses + 1 >= tries for record in unknown):
+        spent = any(record.relapses + 1 >= source.spec.delete_tries for record in unknown)
+        if spent and self._books.stock(machine.pool).write_off(source.spec, self._now):
             return self._moved(machine, State.LEAKED)
         return machine
 

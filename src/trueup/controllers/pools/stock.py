@@ -15,6 +15,8 @@ from trueup.model.records import Record
 from trueup.model.specs import parse_spec
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 1.0, 300.0
+# While starts and deletes both fail: how long after its last start a full pool makes room for one.
+_LAST_CHANCES = (900.0, 3600.0, 4 * 3600.0, 16 * 3600.0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +118,24 @@ class Stock:
         pool = self.pool
         return bool(pool.failures) and now - (pool.failed_at or 0.0) < 2 * _LONGEST_BACKOFF
 
+    def write_off(self, spec: PoolSpec, now: float) -> bool:
+        """Whether a machine whose `delete_tries` are spent may stop counting against `max`.
+
+        While starts fail too, the fault is likely the credentials', and each new start would only
+        take another slot. But a delete may also fail because there is nothing to delete, and only a
+        listing or a start that succeeds can tell. So a pool with no listing gets a few more tries.
+        """
+        pool = self.standing()
+        if not pool.failures:
+            return True
+        if spec.unknown or pool.starting or pool.total < pool.max:
+            return False
+        pauses = _LAST_CHANCES[pool.write_offs :]
+        if not pauses or now < (pool.last_start or 0.0) + pauses[0]:
+            return False
+        self.pool = replace(self.pool, write_offs=pool.write_offs + 1)
+        return True
+
     def note_start(self, delay: float, now: float) -> None:
         pause = max(delay, self._backoff())
         self.pool = replace(self.pool, last_start=now, next_start=now + pause)
@@ -123,7 +143,9 @@ class Stock:
     def note_success(self, machine: Machine, delay: float) -> None:
         began = max(machine.born, self.pool.last_good_start or 0.0)
         next_start = (self.pool.last_start or 0.0) + delay
-        self.pool = replace(self.pool, failures=0, next_start=next_start, last_good_start=began)
+        self.pool = replace(
+            self.pool, failures=0, write_offs=0, next_start=next_start, last_good_start=began
+        )
 
     def note_failure(self, machine: Machine, cause: str, now: float) -> None:
         pool = self.pool
