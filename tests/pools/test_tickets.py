@@ -1,5 +1,6 @@
 """`trueup ticket`, and the Python client."""
 
+import math
 import signal
 import subprocess
 import sys
@@ -10,7 +11,10 @@ import trueup as api
 from tests.pools.conftest import checked, member, pool, wait_for
 from tests.stacks.conftest import until
 from tests.support.cli import finish, read_until, started
-from trueup.app import tickets
+from trueup.app import planning, tickets
+from trueup.controllers.stack import submit
+from trueup.store import daemons
+from trueup.store.daemons import Presence
 
 TAKE = ("ticket", "take", "--tag", "x")
 
@@ -68,6 +72,21 @@ def test_a_ticket_from_take_to_close(farm, daemon, trueup):
 def test_bad_input_takes_no_ticket(around, trueup, arguments, message):
     assert message in trueup("ticket", *arguments, code=2).last_line
     assert tickets.list_tickets(around, closed=True) == []
+
+
+def test_a_pool_that_no_daemon_has_taken_up_is_not_said_to_be_missing(farm, monkeypatch):
+    def why(*tags):
+        return tickets.why_waiting(farm.around, farm.ticket(farm.take(*tags)))
+
+    present = Presence("id", "process", "host", 1, 0, math.inf, [])
+    monkeypatch.setattr(daemons, "running", lambda *_: [present])
+    file = farm.site.write({"p": pool()}).file
+    proposal = planning.plan_file(farm.around, planning.FileRequest(file))
+    submit(farm.around, proposal, unattended=True, allow_data_loss=False)
+    assert why("w") == ["no pool suits it yet, but app is still being applied"]
+    farm.site.applied()
+    assert why("x") == ["app/p has yet to be opened"]
+    assert why("y") == ["no pool offers y"]
 
 
 def test_a_key_gives_the_same_ticket_and_keeps_it_through_a_timeout(farm, trueup):

@@ -6,10 +6,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from trueup.controllers.pools import demand, lending
+from trueup.controllers.pools.stock import Source
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
-from trueup.model.pools import Ticket, TicketState, owner_of
-from trueup.store import daemons
+from trueup.model.pools import POOL_TYPE, Ticket, TicketState, annex_of, owner_of, score
+from trueup.store import Transaction, daemons
 from trueup.store.ledger import Ledger
 
 MOST_TAGS = 100
@@ -98,7 +99,9 @@ def why_waiting(around: Surroundings, ticket: Ticket) -> list[str]:
         ledger = Ledger(transaction)
         pools, ahead = ledger.pools(), ledger.ahead_of(ticket)
         present = daemons.running(transaction, around.has_died, now)
-        owners = dict.fromkeys(owner_of(pool.stack) for pool in demand.ranked(pools, ticket.tags))
+        matching = demand.ranked(pools, ticket.tags)
+        unsettled = [] if matching else _yet_to_open(transaction, ticket.tags)
+        owners = dict.fromkeys([*(owner_of(p.stack) for p in matching), *(n for n, _ in unsettled)])
         paused = [name for name in owners if (stack := transaction.stack(name)) and stack.paused]
     lines = []
     if not present or (owners and not any(d.covers(name) for d in present for name in owners)):
@@ -106,7 +109,22 @@ def why_waiting(around: Surroundings, ticket: Ticket) -> list[str]:
     lines += [f"stack {name} is paused" for name in paused]
     if ahead:
         lines.append(f"{ahead} older ticket(s) wait for the same tags")
-    return [*lines, *(demand.explain(ticket.tags, pools, now) if pools or present else ())]
+    if not unsettled and (pools or present):
+        return [*lines, *demand.explain(ticket.tags, pools, now)]
+    return [*lines, *(line for _, line in unsettled)]
+
+
+def _yet_to_open(transaction: Transaction, tags: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Stack and line. The ledger hears of a pool, or of its new tags, only from a daemon."""
+    lines, names = [], transaction.stack_names()
+    for name in (each for each in names if annex_of(each) in names):
+        sources = (Source.of(r) for r in transaction.records(name) if r.type == POOL_TYPE)
+        fitting = [s for s in sources if s.is_open and score(s.spec.offer, tags) is not None]
+        lines += [(name, f"{name}/{s.record.name} has yet to be opened") for s in fitting]
+        run = stack.open_run if (stack := transaction.stack(name)) else None
+        if not fitting and run is not None and run.kind != "destroy":
+            lines.append((name, f"no pool suits it yet, but {name} is still being applied"))
+    return lines
 
 
 def _stored(ledger: Ledger, id: int) -> Ticket:
