@@ -215,7 +215,7 @@ def test_a_taken_port_is_named_and_nothing_is_applied(server, tmp_path, trueup):
 @pytest.mark.parametrize(
     ("arguments", "text"),
     [
-        (("--listen", "localhost:1"), "need --resalloc"),
+        (("--no-import",), "need --resalloc"),
         (("--resalloc", ".", "--listen", "49100"), "--listen takes HOST:PORT"),
         (("--resalloc", ".", "--listen", "localhost:70000"), "--listen takes HOST:PORT"),
         (("--resalloc", "absent"), "no such folder"),

@@ -32,7 +32,7 @@ class Waiters:
         self._bell: Bell | None = None
         # The daemon warns of a folder that cannot hold a bell.
         with suppress(OSError):
-            self._bell = Bell(self._store.folder)
+            self._bell = self._store.bell()
         Chore(journal, "following the tickets", self._follow, 0).thread.start()
 
     async def settled(self, id: int) -> Ticket:
