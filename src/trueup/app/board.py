@@ -104,7 +104,7 @@ class Board:
         with self._locks.setdefault(name, threading.Lock()):
             kept, began = self._kept.get(name), time.monotonic()
             if kept is None or (kept.version != version and began >= kept.rests_until):
-                standing = self._read(name, kept and kept.standing.outline)
+                standing = self._read(name, kept.standing.outline if kept else None)
                 large = len(standing.status.resources) > _LARGE
                 rest = (time.monotonic() - began) * _SHARE * large
                 kept = self._kept[name] = _Kept(version, standing, began + rest)

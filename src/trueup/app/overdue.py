@@ -52,7 +52,7 @@ class UnfinishedRecords:
 
 
 def _judge(record: Record, secrets: Collection[str], left_alone: bool) -> Unfinished:
-    since = record.born if not record.was_ready else record.since
+    since = record.left_ready or record.born
     patience = max(TOO_LONG, record.timeout)
     limits = [(since + patience, f"it has been unfinished for over {format_duration(patience)}")]
     deadline = record.budget.deadline

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import islice
 
 from trueup.app import tickets
 from trueup.app.board import Board, Standing
@@ -58,6 +59,16 @@ class Trouble:
     @property
     def count(self) -> int:
         return self.objects or len(self.resources) or 1
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    """The tickets that wait for one set of tags."""
+
+    tags: tuple[str, ...]
+    count: int
+    since: float
+    why: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -216,20 +227,25 @@ def _folded(troubles: Iterable[Trouble]) -> list[Trouble]:
 def _of_store(around: Surroundings) -> Iterator[Trouble]:
     with around.store.read() as transaction:
         orphans, backlog = reports.orphans(transaction), notices.backlog(transaction)
-        ledger = Ledger(transaction)
-        queues = [
-            (ledger.waiting(tags, None, 1)[0], count)
-            for tags, count in ledger.wishes()[:_MOST_QUEUES]
-        ]
     for place, count, first, _ in orphans:
         what = f"has {count} orphan(s)"
         why = "the last search found this store's marker and no record; see `trueup orphans`"
         yield Trouble(Kind.LEAKED, what, why, first, subject=place, objects=count)
-    for oldest, count in queues:
-        if around.clock() - oldest.taken > LONG_WAIT:
-            why = "; ".join(tickets.why_waiting(around, oldest))
-            subject = f"{count} ticket(s) for {', '.join(oldest.tags) or 'any machine'}"
-            yield Trouble(Kind.OVERDUE, "still waiting", why, oldest.taken, subject=subject)
+    for each in queues(around, lambda _, since: around.clock() - since > LONG_WAIT):
+        subject = f"{each.count} ticket(s) for {', '.join(each.tags) or 'any machine'}"
+        yield Trouble(Kind.OVERDUE, "still waiting", each.why, each.since, subject=subject)
     if backlog.error:
         what = f"has yet to take {backlog.count} notice(s)"
         yield Trouble(Kind.AILING, what, backlog.error, backlog.since, subject="The webhook")
+
+
+def queues(around: Surroundings, chosen: Callable[[Sequence[str], float], bool]) -> list[Queue]:
+    """Those that are `chosen` by their tags and their oldest ticket's time, longest wait first."""
+    with around.store.read() as transaction:
+        ledger = Ledger(transaction)
+        firsts = ((ledger.waiting(tags, None, 1)[0], count) for tags, count in ledger.wishes())
+        found = list(islice((f for f in firsts if chosen(f[0].tags, f[0].taken)), _MOST_QUEUES))
+    return [
+        Queue(first.tags, count, first.taken, "; ".join(tickets.why_waiting(around, first)))
+        for first, count in found
+    ]
