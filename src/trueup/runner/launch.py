@@ -7,6 +7,7 @@ import math
 import os
 import secrets
 import sys
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,24 +28,20 @@ _GATHER = 0.2
 def launch(script: Script, folder: Path, fence: Path, attempt: int) -> str:
     """Start a wrapper and let it try for the claim. Returns its complaint, if it has one."""
     if script.log:
-        _prepare_log(script.log)
+        prepare_log(script.log)
+    settings = {
+        **wrapper_settings(script, masking.forms(script.secrets)),
+        "DIR": folder,
+        "FENCE": fence,
+        "ATTEMPT": attempt,
+        "CWD": script.folder.absolute(),
+        "LOG": script.log.absolute() if script.log else os.devnull,
+        "PATH": tool_path(),
+    }
     reading, writing = os.pipe()
     with open(reading, "rb", buffering=0) as pipe:
         try:
-            argv = ["/bin/sh", str(WRAPPER), secrets.token_hex(8)]
-            spawn(argv, _environment(script, folder, fence, attempt), writing)
-        except ValueError:
-            raise DriverError(
-                ErrorClass.PERMANENT,
-                "the script or one of its variables holds a NUL or is not text",
-            ) from None
-        except OSError as error:
-            if error.errno != errno.E2BIG:
-                raise
-            raise DriverError(
-                ErrorClass.PERMANENT,
-                "the script or its variables are too large for the environment; use a file",
-            ) from None
+            start_shell([str(WRAPPER), secrets.token_hex(8)], script, settings, writing)
         finally:
             os.close(writing)
         complaint = b""
@@ -53,32 +50,54 @@ def launch(script: Script, folder: Path, fence: Path, attempt: int) -> str:
     return last_lines(complaint)
 
 
-def _environment(script: Script, folder: Path, fence: Path, attempt: int) -> dict[bytes, bytes]:
-    hidden = masking.forms(script.secrets)
+def wrapper_settings(script: Script, hidden: Sequence[bytes]) -> dict[str, object]:
+    """Those that are the same on any machine."""
     timeout = script.timeout or 0.0
     gather = _GATHER if timeout > 5 * _GATHER else 0
-    settings = {
-        "DIR": folder,
-        "FENCE": fence,
-        "ATTEMPT": attempt,
+    return {
         "SCRIPT": script.text,
-        "CWD": script.folder.absolute(),
-        "TIMEOUT": 0 if script.timeout is None else _seconds(script.timeout),
+        "TIMEOUT": 0 if script.timeout is None else seconds(script.timeout),
         "GATHER": gather,
-        "LEFT": _seconds(timeout - gather),
-        "GRACE": _seconds(script.grace),
+        "LEFT": seconds(timeout - gather),
+        "GRACE": seconds(script.grace),
         "CAPTURE": OUTPUT_LIMIT if script.capture else 0,
-        "LOG": script.log.absolute() if script.log else os.devnull,
         "LOG_LIMIT": LOG_LIMIT,
         "HEADING": script.heading,
         "SECRETS": len(hidden),
         **{f"SECRET_{n}": os.fsdecode(form) for n, form in enumerate(hidden, start=1)},
         "INITIALS": os.fsdecode(bytes(form[0] for form in hidden)),
         "MARK": masking.MARK.decode(),
-        "PATH": os.pathsep.join([os.defpath, os.environ.get("PATH", os.defpath)]),
     }
+
+
+def tool_path() -> str:
+    return os.pathsep.join([os.defpath, os.environ.get("PATH", os.defpath)])
+
+
+def variables(script: Script, settings: Mapping[str, object]) -> dict[bytes, bytes]:
+    """The script's own, and the settings as TRUEUP_RUN_*."""
     ours = {f"TRUEUP_RUN_{name}": str(each) for name, each in settings.items()}
-    return {_encode(name): _encode(value) for name, value in {**script.env, **ours}.items()}
+    with suppress(ValueError):
+        encoded = {_encode(name): _encode(value) for name, value in {**script.env, **ours}.items()}
+        if b"\0" not in b"".join(encoded.values()):
+            return encoded
+    raise DriverError(
+        ErrorClass.PERMANENT, "the script or one of its variables holds a NUL or is not text"
+    )
+
+
+def start_shell(
+    arguments: Sequence[str], script: Script, settings: Mapping[str, object], stderr: int
+) -> None:
+    try:
+        spawn(["/bin/sh", *arguments], variables(script, settings), stderr)
+    except OSError as error:
+        if error.errno != errno.E2BIG:
+            raise
+        raise DriverError(
+            ErrorClass.PERMANENT,
+            "the script or its variables are too large for the environment; use a file",
+        ) from None
 
 
 def _encode(text: str) -> bytes:
@@ -89,12 +108,13 @@ def _encode(text: str) -> bytes:
         return text.encode(errors="surrogateescape")
 
 
-def _seconds(seconds: float) -> str:
-    bounded = min(max(seconds, 0.001), 2**31 - 2)
+def seconds(duration: float) -> str:
+    """As `sleep` takes them."""
+    bounded = min(max(duration, 0.001), 2**31 - 2)
     return str(int(bounded)) if bounded == math.floor(bounded) else f"{bounded:.3f}"
 
 
-def _prepare_log(log: Path) -> None:
+def prepare_log(log: Path) -> None:
     log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # A wrapper rotates only when its own script prints a lot.
     with suppress(FileNotFoundError):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 MARK = b"\x1e"
 
@@ -43,3 +43,28 @@ def unmask(captured: bytes, token: str, secrets: Iterable[str]) -> bytes | None:
     return re.sub(
         re.escape(prefix) + rb"(\d+)" + MARK, lambda match: known.get(int(match[1]), b"***"), output
     )
+
+
+def mask(output: bytes, hidden: Iterable[bytes]) -> bytes:
+    """For output that no wrapper has masked."""
+    # Longest first, so that a secret which contains another does not show in part.
+    present = sorted((form for form in hidden if form and form in output), key=len, reverse=True)
+    return re.sub(b"|".join(map(re.escape, present)), b"***", output) if present else output
+
+
+def settled(output: bytes, hidden: Collection[bytes]) -> bytes:
+    """Output less any end that more of it might complete into a secret."""
+    end = len(output)
+    for form in filter(None, hidden):
+        start = output.find(form[:1], max(len(output) - len(form) + 1, 0))
+        while start >= 0 and not form.startswith(output[start:]):
+            start = output.find(form[:1], start + 1)
+        end = min(end, start) if start >= 0 else end
+    # The cut must not fall inside a whole one either.
+    while inside := [
+        start
+        for form in filter(None, hidden)
+        if (start := output.find(form, max(end - len(form) + 1, 0), end + len(form) - 1)) >= 0
+    ]:
+        end = min(inside)
+    return output[:end]

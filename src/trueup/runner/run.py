@@ -9,6 +9,7 @@ import math
 import os
 import signal
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +23,7 @@ from trueup.runner.processes import Session, await_bell, boot_id, open_process, 
 from trueup.runner.script import GRACE, OUTPUT_LIMIT, Ending, Outcome, Script, last_lines
 
 # Seconds past its deadline and grace after which a wrapper is taken to be frozen.
-_OVERDUE = 2.0
+OVERDUE = 2.0
 _BARRED = "barred"
 # A script that ends this soon is answered by the call that started it, which saves a second one.
 _QUICK = 0.1
@@ -74,7 +75,7 @@ class Run:
 
     def outcome(self, script: Script | None = None) -> Outcome | None:
         """How a claimed run ended, or None if it goes on. Changes nothing."""
-        session, timeout = self._claim()
+        session, _ = self._claim()
         status = self._line("status")
         led = not status and session and not self._is_from_earlier_boot() and session.is_led()
         # Read again: a wrapper writes its status and then exits.
@@ -82,16 +83,7 @@ class Run:
         late = os.path.exists(self._path("late"))
         if led and not status and not late:
             return None
-        lines = last_lines(self._bytes("err.tail")) or last_lines(self._bytes("out.tail"))
-        if session and status.startswith("exit "):
-            output = self._output(session, script.secrets) if script and script.capture else b""
-            if output is not None:
-                return Outcome(Ending.EXITED, int(status.removeprefix("exit ")), output, lines)
-        if status == "stopped" or self._claim_line() == _BARRED:
-            return Outcome(Ending.STOPPED, last_lines=lines)
-        return Outcome(
-            Ending.TIMED_OUT if late else Ending.VANISHED, last_lines=lines, timeout=timeout
-        )
+        return interpret(self._claim_line(), status, late, self._bytes, script)
 
     def result(self, script: Script) -> Outcome:
         """Raises StillRunning until the script has exited, or all of its processes are dead."""
@@ -101,7 +93,7 @@ class Run:
             left = timeout - self._age() if timeout else math.inf
             if left > 0:
                 raise StillRunning(session.bell if session else None, left)
-            if -left <= script.grace + _OVERDUE:
+            if -left <= script.grace + OVERDUE:
                 raise StillRunning
             (self.folder / "late").touch()
         elif outcome.ending is Ending.EXITED:
@@ -172,11 +164,7 @@ class Run:
         return self._link("boot") not in (None, boot_id())
 
     def _claim(self) -> tuple[Session | None, float]:
-        # A power cut may have left anything in the file.
-        with suppress(ValueError):
-            pid, token, timeout = (self._claim_line() or "").split()
-            return Session(int(pid), token), float(timeout)
-        return None, 0.0
+        return parse_claim(self._claim_line())
 
     def _claim_line(self) -> str | None:
         line, whole, _ = self._bytes("claim").partition(b"\n")
@@ -184,10 +172,6 @@ class Run:
 
     def _seen(self) -> float:
         return max(map(float, self._bytes("seen").split(b"\n")[:-1]), default=-1.0)
-
-    def _output(self, session: Session, secrets: tuple[str, ...]) -> bytes | None:
-        output = masking.unmask(self._bytes("output"), session.token, secrets)
-        return None if output is None else output[:OUTPUT_LIMIT]
 
     def _path(self, name: str) -> str:
         # Joining with pathlib costs more than reading the file.
@@ -218,6 +202,32 @@ class Run:
         except FileExistsError:
             return False
         return True
+
+
+def parse_claim(line: str | None) -> tuple[Session | None, float]:
+    # A power cut may have left anything in the file.
+    with suppress(ValueError):
+        pid, token, timeout = (line or "").split()
+        return Session(int(pid), token), float(timeout)
+    return None, 0.0
+
+
+def interpret(
+    claim: str | None, status: str, late: bool, read: Callable[[str], bytes], script: Script | None
+) -> Outcome:
+    """How a run ended, from the files that it left."""
+    session, timeout = parse_claim(claim)
+    lines = last_lines(read("err.tail")) or last_lines(read("out.tail"))
+    if session and status.startswith("exit "):
+        output: bytes | None = b""
+        if script and script.capture:
+            output = masking.unmask(read("output"), session.token, script.secrets)
+        if output is not None:
+            code = int(status.removeprefix("exit "))
+            return Outcome(Ending.EXITED, code, output[:OUTPUT_LIMIT], lines)
+    if status == "stopped" or claim == _BARRED:
+        return Outcome(Ending.STOPPED, last_lines=lines)
+    return Outcome(Ending.TIMED_OUT if late else Ending.VANISHED, last_lines=lines, timeout=timeout)
 
 
 def sync_folder(folder: Path) -> None:

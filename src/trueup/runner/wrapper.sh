@@ -17,6 +17,9 @@
 #     INITIALS        the first byte of each, which a shell is slow to cut from a long one
 #     MARK            a byte that is rare in output
 #     PATH            where the wrapper's own tools are, whatever PATH the script is given
+#     SYNC            if not empty, the claim is put on disk before the script starts
+#
+# If descriptor 7 is open, no other process gets it, so that its closing tells of the wrapper's end.
 #
 # It leaves in DIR:
 #
@@ -53,6 +56,12 @@ superseded() {
     return 1
 }
 
+# A sync that takes no arguments refuses or ignores them.
+sync_claim() {
+    PATH=$TRUEUP_RUN_PATH sync "$_trueup_dir/claim" "$_trueup_dir" "$_trueup_dir/.." \
+        "$TRUEUP_RUN_FENCE" "$TRUEUP_RUN_FENCE/.." || PATH=$TRUEUP_RUN_PATH sync
+}
+
 note_seen() {
     read -r _trueup_uptime _trueup_rest </proc/uptime &&
         echo "$_trueup_uptime" >>"$_trueup_dir/seen"
@@ -85,7 +94,7 @@ end_gathering() {
 enforce_deadline() {
     pump=$!
     trap '[ $! = "$pump" ] || kill -s KILL $!; wait; exit' ALRM
-    exec 4>&- 5>&- 6<&-
+    exec 4>&- 5>&- 6<&- 7>&-
     export LC_ALL=C PATH="$TRUEUP_RUN_PATH"
     if [ "$TRUEUP_RUN_GATHER" != 0 ]; then
         pause "$TRUEUP_RUN_GATHER"
@@ -183,7 +192,7 @@ scan() {
 # than the script lasts. Closing descriptor 6 says that all of the script's own output is on disk.
 pump() {
     stream=$1 capture=$2 room=$2
-    exec 6>"$_trueup_dir/flushed" <"$_trueup_dir/$stream"
+    exec 7>&- 6>"$_trueup_dir/flushed" <"$_trueup_dir/$stream"
     # GNU dd would otherwise answer a USR1 to the group with a report, in the midst of the output.
     export LC_ALL=C PATH="$TRUEUP_RUN_PATH" POSIXLY_CORRECT=1
     umask 077
@@ -231,7 +240,7 @@ become_script() {
     unset TRUEUP_RUN_FENCE TRUEUP_RUN_ATTEMPT TRUEUP_RUN_CWD TRUEUP_RUN_TIMEOUT TRUEUP_RUN_GRACE \
         TRUEUP_RUN_CAPTURE TRUEUP_RUN_LOG TRUEUP_RUN_LOG_LIMIT TRUEUP_RUN_HEADING \
         TRUEUP_RUN_SECRETS TRUEUP_RUN_INITIALS TRUEUP_RUN_MARK TRUEUP_RUN_PATH \
-        TRUEUP_RUN_GATHER TRUEUP_RUN_LEFT
+        TRUEUP_RUN_GATHER TRUEUP_RUN_LEFT TRUEUP_RUN_SYNC
     export TRUEUP_RUN="$_trueup_token"
     # The script's text may hold a secret, so it is not an argument either.
     set -- 'echo $$ >"$TRUEUP_RUN_DIR/pid"' \
@@ -254,6 +263,7 @@ main() {
         [ -p "$_trueup_entry" ] || PATH=$TRUEUP_RUN_PATH mkfifo "$_trueup_entry" || exit
     done
     exec >/dev/null 2>&1
+    [ -n "$TRUEUP_RUN_SYNC" ] && sync_claim
 
     [ -n "$TRUEUP_RUN_HEADING" ] && printf '%s\n' "$TRUEUP_RUN_HEADING" >>"$TRUEUP_RUN_LOG"
     pump err 0 &
@@ -278,7 +288,7 @@ main() {
     # The word is read in the subshell, whose traps are gone: any later signal then takes effect.
     (
         [ -h "$_trueup_dir/stopping" ] || [ -e "$_trueup_dir/late" ] && exit
-        exec >&4 2>&5 4>&- 5>&- 6<&-
+        exec >&4 2>&5 4>&- 5>&- 6<&- 7>&-
         become_script
     )
     _trueup_code=$?

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator
 
 from trueup.drivers.local.place import require_here
-from trueup.drivers.local.scripts import attempt_of, environment
+from trueup.drivers.local.scripts import attempt_number, attempt_of, environment, own_variables
 from trueup.model.driver import Target
-from trueup.model.errors import DriverError, ErrorClass
 from trueup.runner import Attempt, Outcome, Script, run_once
 from trueup.runner.hosts import PATIENCE, Host, Unreachable, public_keys
+from trueup.runner.peek import peek
+
+if TYPE_CHECKING:
+    from trueup.runner.remote import RemoteAttempt
 
 __all__ = ["Address", "HostKey", "Node", "Unreachable"]
 
@@ -42,6 +46,8 @@ class Node:
     host_key: str | None = None
     # Seconds of silence after which a call raises Unreachable.
     patience: float = PATIENCE
+    # It may be a new machine, which refuses logins for a while after its sshd is up.
+    booting: bool = False
 
     def enter(self, target: Target[Any]) -> None:
         """Refuse lower attempts from now on, and see their scripts dead. Raises StillRunning."""
@@ -64,9 +70,13 @@ class Node:
         has no attempt, as in a plan, it runs aside and this call waits for it.
         """
         script = self._script(target, text, env, timeout, heading, capture)
-        if target.attempt is None and script.read_only:
+        if target.attempt is not None or not script.read_only:
+            return self._attempt(target).run(name, script)
+        if self.host is None:
             return run_once(script)
-        return self._attempt(target).run(name, script)
+        from trueup.runner import remote
+
+        return remote.run_once(self._host, script, self.patience)
 
     def peek(
         self,
@@ -77,20 +87,45 @@ class Node:
         timeout: float | None = None,
     ) -> Outcome:
         """Wait for a script that only looks. It belongs to no attempt, and leaves no log."""
-        return run_once(self._script(target, text, env, timeout))
+        return self.peek_all(target, [(text, env)], timeout=timeout)[0]
+
+    def peek_all(
+        self,
+        target: Target[Any],
+        questions: Sequence[tuple[str, Mapping[str, str] | None]],
+        *,
+        timeout: float | None = None,
+    ) -> list[Outcome]:
+        """`peek` for several scripts, each with its `env`, side by side."""
+        scripts = [self._script(target, text, env, timeout) for text, env in questions]
+        if self.host is None:
+            return peek(scripts)
+        from trueup.runner import remote
+
+        return remote.peek(self._host, scripts, self.patience)
 
     def answers(self) -> bool:
         """Whether it answers a question asked now. One that refuses our key has answered."""
-        self._refuse_host()
-        return True
+        if self.host is None:
+            return True
+        from trueup.runner import remote
 
-    def _attempt(self, target: Target[Any]) -> Attempt:
-        self._refuse_host()
-        return attempt_of(target)
+        return remote.answers(self._host, self.patience)
 
-    def _refuse_host(self) -> None:
-        if self.host is not None:
-            raise DriverError(ErrorClass.PERMANENT, "scripts cannot run over SSH yet")
+    @property
+    def _host(self) -> Host:
+        assert self.host is not None
+        return Host.parse(self.host, self.host_key)
+
+    def _attempt(self, target: Target[Any]) -> Attempt | RemoteAttempt:
+        if self.host is None:
+            return attempt_of(target)
+        from trueup.runner import remote
+
+        # Two hosts may share a home folder, and two records a marker.
+        digest = hashlib.sha256(f"{self._host} {target.workdir.name}".encode()).hexdigest()
+        place = remote.Place(f"{target.uid}-{digest[:8]}", attempt_number(target), target.deleting)
+        return remote.RemoteAttempt(self._host, place, self.patience, self.booting)
 
     def _script(
         self,
@@ -101,12 +136,15 @@ class Node:
         heading: str = "",
         capture: bool = False,
     ) -> Script:
-        self._refuse_host()
-        require_here(target.scope)
+        if self.host is None:
+            require_here(target.scope)
+            folder, variables = Path(target.scope["folder"]), environment(target)
+        else:
+            folder, variables = Path(), own_variables(target)
         return Script(
             text,
-            Path(target.scope["folder"]),
-            {**environment(target), **(env or {})},
+            folder,
+            {**variables, **(env or {})},
             target.timeout if timeout is None else timeout,
             secrets=target.secrets,
             capture=capture,

@@ -56,10 +56,17 @@ class HasVariables(Protocol):
 
 
 def environment(target: Target[Any]) -> dict[str, str]:
-    """The worker's variables, under the recorded cloud, the spec's `env` and the target's names."""
-    env = {
+    """The worker's variables, under the recorded cloud and the target's own."""
+    return {
         **{name: value for name, value in os.environ.items() if _is_inherited(name)},
         **cloud_variables(target.scope),
+        **own_variables(target),
+    }
+
+
+def own_variables(target: Target[Any]) -> dict[str, str]:
+    """The spec's `env` and the target's names: all that is sent to another machine."""
+    env = {
         **(target.spec.env if isinstance(target.spec, HasVariables) else {}),
         **target.variables,
         "TRUEUP_UID": target.uid,
@@ -81,9 +88,13 @@ def _is_inherited(name: str) -> bool:
 
 def attempt_of(target: Target[Any]) -> Attempt:
     require_here(target.scope)
+    return Attempt(target.workdir, attempt_number(target))
+
+
+def attempt_number(target: Target[Any]) -> int:
     if target.attempt is None:
         raise DriverError(ErrorClass.PERMANENT, "a call that changes something needs an attempt")
-    return Attempt(target.workdir, target.attempt)
+    return target.attempt
 
 
 def begin_look(target: Target[Any]) -> None:
