@@ -24,7 +24,7 @@ from trueup.model.records import Verb
 class Call:
     key: str
     verb: Verb = Verb.CREATE
-    record = SimpleNamespace(type="Script", scope={}, timeout=600)
+    record = SimpleNamespace(type="Script", scope={}, timeout=600, phase=None)
     driver = SimpleNamespace(observe_batch=10, delete_batch=1, provider="local")
     detached = True
     hooked = planning = False

@@ -8,16 +8,19 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from trueup.app.addresses import check_stack_name
 from trueup.app.journal import Journal
 from trueup.app.keepers import DRAIN, Chore, Keeper, Loop, LoopKeeper
 from trueup.app.orphans import SweepPolicy, sweep_unattended
 from trueup.app.reporting import Reporter, ReportOptions
+from trueup.app.station import tidy
+from trueup.app.team import Team
 from trueup.app.unknown import UnknownMachines
 from trueup.controllers.pools.annex import annex_worker, is_annex, unhurried
 from trueup.controllers.pruning import prune
+from trueup.engine.leases import LEASE_TIME
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.watch import Watch
 from trueup.engine.worker import Worker
@@ -25,21 +28,23 @@ from trueup.model.durations import format_duration
 from trueup.model.errors import StoreError
 from trueup.model.pools import annex_of, owner_of
 from trueup.model.runs import Stack
-from trueup.store import Transaction, daemons
+from trueup.store import Transaction, daemons, paces
 from trueup.store.bells import Bell
-from trueup.store.errors import ReplacedStore
+from trueup.store.errors import ReplacedStore, Unreachable
 from trueup.store.ledger import Ledger
 
-# For the commits that ring no bell here: another machine's, or one whose process was killed.
+# For the commits whose ring is lost, and for the deaths of other daemons, which ring nothing.
 _POLL = 5.0
 _POLL_UNRUNG = 1.0
 # A burst of commits is taken in together.
 _GATHER = 0.02
-_ANNOUNCE_EVERY = 60.0
+# On SQLite all daemons are on one machine, where a death shows without a sign running out.
+_SIGN_LASTS_LOCALLY = 180.0
 _PRUNE_EVERY = 600.0
 _UNKNOWN_EVERY = 0.5
 _LONGEST_BETWEEN_SWEEPS = 600.0
 _LAST_WORDS = 1.0
+_SWEEP = "the orphan sweep"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +65,10 @@ class _Known:
     keepers: list[LoopKeeper] = field(default_factory=list)
     trouble: str | None = None
 
+    @property
+    def is_failing(self) -> bool:
+        return self.trouble is not None or any(each.failing for each in self.keepers)
+
 
 class Daemon:
     """`give_up` is called, on any thread, if it cannot go on with this store."""
@@ -71,13 +80,20 @@ class Daemon:
         journal: Journal,
         give_up: Callable[[StoreError], None],
     ) -> None:
-        self._around = around
+        self._id = around.new_uid()
+        self._team = Team(self._id, around.catalog, self._wake)
+        self._around = around = replace(around, reach=self._team)
         self._options = options
         self._journal = journal
         self._give_up = give_up
-        self._id = around.new_uid()
         self._started = around.clock()
+        self._sign_lasts = _SIGN_LASTS_LOCALLY if around.store.is_local else LEASE_TIME
+        # What it last told the other daemons, and the team's version that its loops have heard of.
+        self._announced: daemons.Presence | None = None
+        self._heard = 0
+        self._met = 0.0
         self._bell: Bell | None = None
+        self._rung: set[str] = set()
         self._stacks: dict[str, _Known] = {}
         self._keepers: list[Keeper] = []
         self._stopping = threading.Event()
@@ -85,6 +101,7 @@ class Daemon:
         self._reporter = Reporter(around, journal, options.reports)
         # Held while keepers are added, so that none starts after the others were stopped.
         self._lock = threading.Lock()
+        self._announcing = threading.Lock()
 
     def start(self) -> None:
         store, options, journal = self._around.store, self._options, self._journal
@@ -92,7 +109,9 @@ class Daemon:
             check_stack_name(name)
         store.check_writable()
         store.pin()
+        store.check_key()
         with store.read() as transaction:
+            self._team.meet(daemons.running(transaction, self._around.has_died, store.clock()))
             for name in self._seqs(transaction):
                 told = transaction.events(name, last=1)
                 self._stacks[name] = _Known(told=told[0].id if told else 0)
@@ -106,8 +125,8 @@ class Daemon:
         journal.say("info", f"started: pid {os.getpid()}, period {period}, store {store.place}")
         for name in sorted(set(options.stacks).difference(self._stacks)):
             journal.say("warning", "there is no such stack yet", name)
-        self.add(Chore(journal, "reading the store", self._follow, _GATHER))
-        self.add(Chore(journal, "the sign of life", self._announce, _ANNOUNCE_EVERY))
+        self.add(Chore(journal, "reading the store", self._follow, 0.0))
+        self.add(Chore(journal, "the sign of life", self._announce, self._sign_lasts / 3))
         self.add(Chore(journal, "pruning", self._prune, _PRUNE_EVERY))
         self.add(Chore(journal, "looking for unknown machines", self._list, _UNKNOWN_EVERY))
         for chore in self._reporter.chores():
@@ -115,7 +134,7 @@ class Daemon:
         if options.orphans is not None:
             # Several sightings fit into the grace period.
             pause = min(max(options.orphans.grace / 4, 1.0), _LONGEST_BETWEEN_SWEEPS)
-            self.add(Chore(journal, "the orphan sweep", self._sweep, pause))
+            self.add(Chore(journal, _SWEEP, self._sweep, pause))
 
     def stop(self) -> None:
         """Returns within seconds, whatever hangs. What is left undone is as safe as a kill."""
@@ -123,8 +142,7 @@ class Daemon:
             self._stopping.set()
         for keeper in self._keepers:
             keeper.stop()
-        if self._bell is not None:
-            self._bell.wake()
+        self._wake()
         leave_by = time.monotonic() + DRAIN + _LAST_WORDS
         for keeper in self._keepers:
             keeper.thread.join(max(leave_by - time.monotonic(), 0))
@@ -132,9 +150,16 @@ class Daemon:
         leaving.start()
         leaving.join(_LAST_WORDS)
 
+    def _wake(self) -> None:
+        with self._lock:
+            if self._bell is not None:
+                self._bell.wake()
+
     def _leave(self) -> None:
-        if self._bell is not None:
-            self._bell.close()
+        with self._lock:
+            bell, self._bell = self._bell, None
+        if bell is not None:
+            bell.close()
         with suppress(StoreError):
             self._around.store.check_same()
             self._take_in(set())
@@ -150,20 +175,20 @@ class Daemon:
                 self._keepers = [*(k for k in self._keepers if k.thread.is_alive()), keeper]
 
     def _follow(self) -> None:
-        rung: set[str] = set()
-        poll = _POLL if self._around.store.is_local else _POLL_UNRUNG
-        while not self._stopping.is_set():
-            try:
-                self._around.store.check_same()
-            except ReplacedStore as error:
-                self._give_up(error)
-                self._stopping.wait()
-                return
-            self._take_in(rung)
-            if self._bell is None:
-                self._stopping.wait(_POLL_UNRUNG)
-            elif not self._stopping.wait(_GATHER):
-                rung = self._bell.wait(poll)
+        try:
+            self._around.store.check_same()
+        except ReplacedStore as error:
+            self._give_up(error)
+            self._stopping.wait()
+            return
+        self._take_in(self._rung)
+        self._rung = set()
+        if self._announced and self._announced.abilities != self._presence().abilities:
+            self._announce()
+        if (bell := self._bell) is None:
+            self._stopping.wait(_POLL_UNRUNG)
+        elif not self._stopping.wait(_GATHER):
+            self._rung = bell.wait(_POLL if self._around.store.is_local else _POLL_UNRUNG)
 
     def _seqs(self, transaction: Transaction) -> Mapping[str, int]:
         chosen = self._options.stacks
@@ -174,13 +199,18 @@ class Daemon:
         }
 
     def _take_in(self, rung: set[str]) -> None:
-        with self._around.store.read() as transaction:
+        around = self._around
+        with around.store.read() as transaction:
             seqs = self._seqs(transaction)
+            if not rung or daemons.ROSTER in rung or time.monotonic() > self._met + _POLL_UNRUNG:
+                self._met = time.monotonic()
+                self._team.meet(daemons.running(transaction, around.has_died, around.clock()))
+        heard, self._heard = self._heard, self._team.version
         for name, seq in seqs.items():
             known = self._stacks.setdefault(name, _Known())
             # A lease that is given up rings, but leaves `seq` as it was. Pools also follow their
             # own stack and the tickets, so they are asked every time.
-            if name in rung or seq != known.seq or is_annex(name):
+            if name in rung or seq != known.seq or is_annex(name) or heard != self._heard:
                 for keeper in known.keepers:
                     keeper.nudge()
             if seq == known.seq:
@@ -188,6 +218,8 @@ class Daemon:
             try:
                 self._catch_up(name, known)
                 known.seq, known.trouble = seq, None
+            except Unreachable:
+                raise
             except Exception as error:
                 # One stack may be unreadable, as when its key is missing. It is said once.
                 if known.trouble != (trouble := repr(error)):
@@ -227,23 +259,42 @@ class Daemon:
             "the watch": lambda: Watch(around, name, period),
         }
 
-    def _announce(self) -> None:
-        around, now = self._around, self._around.clock()
-        presence = daemons.Presence(
+    def _presence(self) -> daemons.Presence:
+        reaches, doubts, refuses = self._team.findings()
+        return daemons.Presence(
             id=self._id,
-            process=around.process,
+            process=self._around.process,
             host=socket.gethostname(),
             pid=os.getpid(),
             started=self._started,
-            expires=now + 3 * _ANNOUNCE_EVERY,
+            expires=self._around.clock() + self._sign_lasts,
             stacks=list(self._options.stacks),
+            reaches=reaches,
+            doubts=doubts,
+            refuses=refuses,
+            failing=sorted(name for name, known in self._stacks.copy().items() if known.is_failing),
+            chores=[_SWEEP] if self._options.orphans else [],
         )
-        with around.store.write() as transaction:
-            daemons.announce(transaction, presence, around.has_died, now)
-            # An idle daemon's looks are counted here, so that they cost no write of their own.
-            self._reporter.save_counts(transaction)
+
+    def _announce(self) -> None:
+        around = self._around
+        with self._announcing:
+            with around.store.write() as transaction:
+                presence = self._presence()
+                daemons.announce(transaction, presence, around.has_died, around.clock())
+                # An idle daemon's looks are counted here, so that they cost no write of their own.
+                self._reporter.save_counts(transaction)
+            self._announced = presence
 
     def _prune(self) -> None:
+        store = self._around.store
+        with store.read() as transaction:
+            has_old_paces = paces.has_old(transaction, self._around.clock())
+        if has_old_paces:
+            with store.write() as transaction:
+                paces.prune(transaction, self._around.clock())
+        if not store.is_local:
+            tidy(store)
         if any(map(is_annex, list(self._stacks))):
             with self._around.store.write() as transaction:
                 Ledger(transaction).prune(self._around.clock())
@@ -264,6 +315,8 @@ class Daemon:
     def _sweep(self) -> None:
         assert self._options.orphans is not None
         self._around.store.check_same()
+        if not self._team.leads(self._presence(), _SWEEP):
+            return
         for level, text in sweep_unattended(self._around, self._options.orphans):
             self._journal.say(level, text)
 

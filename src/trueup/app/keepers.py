@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -10,8 +11,10 @@ from contextlib import suppress
 from typing import Protocol
 
 from trueup.app.journal import Journal
+from trueup.app.outages import Outages
 from trueup.model.durations import format_duration
 from trueup.model.errors import StoreError
+from trueup.store.errors import Unreachable
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 1.0, 60.0
 # On the way out, answers to requests in flight are waited for this long. One that is missed is
@@ -22,7 +25,7 @@ _LONGEST_WAIT = 60.0
 
 
 class Loop(Protocol):
-    """Only `nudge` is called from another thread."""
+    """Only `nudge` is called from another thread. `tick` is called again after Unreachable."""
 
     @property
     def done(self) -> bool: ...
@@ -44,6 +47,9 @@ class Keeper(ABC):
         self._what = what
         self._stack = stack
         self._stopping = threading.Event()
+        self._outages = Outages(math.inf, self._tell_of_outage, self._stopping.wait)
+        # It has raised, and not got going again.
+        self.failing = False
         # One that hangs must not keep the process from exiting.
         self.thread = threading.Thread(target=self._keep, name=f"trueup {what}", daemon=True)
 
@@ -54,6 +60,12 @@ class Keeper(ABC):
     def _work(self) -> None:
         """Returns when it is stopped."""
 
+    def _tell_of_outage(self, error: Unreachable | None) -> None:
+        if error is not None:
+            self._journal.failure(self._what, error, "trying again until it works", self._stack)
+        else:
+            self._journal.say("info", f"{self._what} goes on: the store answers", self._stack)
+
     def _keep(self) -> None:
         backoff = FIRST_BACKOFF
         while not self._stopping.is_set():
@@ -61,6 +73,7 @@ class Keeper(ABC):
             try:
                 self._work()
             except Exception as error:
+                self.failing = True
                 if time.monotonic() - began > LONGEST_BACKOFF:
                     backoff = FIRST_BACKOFF
                 then = f"trying again in {format_duration(backoff)}"
@@ -79,9 +92,13 @@ class Chore(Keeper):
         self._pause = pause
 
     def _work(self) -> None:
-        self._do()
-        while not self._stopping.wait(self._pause):
-            self._do()
+        while True:
+            pause = 0.0
+            with self._outages.endured():
+                self._do()
+                pause = self._pause
+            if self._stopping.wait(pause):
+                return
 
 
 class LoopKeeper(Keeper):
@@ -104,8 +121,11 @@ class LoopKeeper(Keeper):
         loop = self._loop = self._make()
         try:
             while not (self._stopping.is_set() or loop.done):
-                loop.tick()
-                loop.wait(_LONGEST_WAIT)
+                longest = 0.0
+                with self._outages.endured():
+                    loop.tick()
+                    self.failing, longest = False, _LONGEST_WAIT
+                loop.wait(longest)
             self._drain(loop)
         finally:
             self._loop = None

@@ -12,9 +12,9 @@ from pathlib import Path
 import platformdirs
 
 from trueup.app import liveness
+from trueup.app.station import Publisher, station_of
 from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.local.hooks import ScriptHooks
-from trueup.engine.dispatcher import Threads
 from trueup.engine.surroundings import Surroundings
 from trueup.model.driver import Catalog
 from trueup.model.durations import parse_duration
@@ -64,18 +64,21 @@ def surroundings(settings: Settings, catalog: Catalog | None = None) -> Iterator
         raise InputError("parallel should be at least 1")
     settle = settings.settle_time()
     store = settings.open_store()
+    publisher = Publisher(store)
     try:
         yield Surroundings(
             store=store,
             catalog=catalog or DriverCatalog(),
             hooks=ScriptHooks(),
-            executor=Threads,
+            executor=publisher.executor,
             clock=store.clock,
             new_uid=lambda: uuid.uuid4().hex,
             process=liveness.this_process(),
             has_died=liveness.has_died,
             parallel=settings.parallel or DEFAULT_PARALLEL,
             settle=settle,
+            station=station_of(store),
         )
     finally:
+        publisher.close()
         store.close()

@@ -9,15 +9,19 @@ import queue
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from trueup.engine.calls import Call, perform
 from trueup.engine.meter import Meter
 from trueup.engine.orders import Failed, Outcome, Unsent
+from trueup.engine.paces import Pace, Paces
+from trueup.engine.reach import scope_place
 from trueup.engine.threads import Crew, listener
+from trueup.model.driver import Driver
 from trueup.model.durations import format_duration
 from trueup.model.errors import Bell, ErrorClass, StillRunning
-from trueup.model.records import Verb
+from trueup.model.phases import Phase
+from trueup.model.records import Record, Verb
 
 # While objects of a type are still being made or deleted, looks at them gather for this long.
 _GATHER = 1.0
@@ -28,7 +32,6 @@ _POLLS_A_SECOND = 250
 _SAFETY_POLL = 60.0
 # However short a resource's timeout, one request gets this long.
 _LEAST_CALL_TIME = 10.0
-_LOCKED_GAP = 2.0
 
 # Verb, type and scope.
 LaneKey = tuple[Verb, str, tuple[tuple[str, str], ...]]
@@ -114,34 +117,12 @@ def _work(job: Job) -> list[Outcome] | None:
         return None
 
 
-@dataclass(slots=True)
-class _Pace:
-    """Unlimited until the provider throttles; then calls are spaced, ever closer as they pass."""
-
-    gap: float = 0.0
-    next_start: float = 0.0
-    slowed: float = -math.inf
-    # It has refused the credentials, and a daemon waits for better ones.
-    locked: bool = False
-
-    @property
-    def spacing(self) -> float:
-        return max(self.gap, _LOCKED_GAP * self.locked)
-
-    def note_locked(self, locked: bool, now: float) -> None:
-        if locked != self.locked:
-            self.locked = locked
-            self.next_start = now + self.spacing
-
-    def note(self, job: Job, throttled: bool, now: float) -> None:
-        # One burst is one lesson: calls that left before the last slow-down say nothing new.
-        if job.started <= self.slowed:
-            return
-        if throttled:
-            self.gap, self.slowed = min(max(self.gap * 2, 0.05), 10.0), now
-            self.next_start = now + self.gap
-        else:
-            self.gap = self.gap * 0.9 if self.gap > 0.005 else 0.0
+def takes_room(record: Record, driver: Driver[Any], verb: Verb) -> bool:
+    """Whether it stands for a request of its own, where a batch would take any number more."""
+    if verb is Verb.LOOK:
+        # The look that begins an update leads to its steps.
+        return driver.observe_batch == 1 or record.phase is Phase.UPDATING
+    return verb is not Verb.DELETE or driver.delete_batch == 1
 
 
 @dataclass(slots=True)
@@ -182,8 +163,10 @@ class Dispatcher:
         self._counted: dict[Job, float] = {}
         # The open changes whose jobs no longer do.
         self._overtaken: set[Call] = set()
-        self._paces: dict[str, _Pace] = {}
+        self.paces = Paces(patient=patient)
         self._changing: Counter[str] = Counter()
+        # The open looks and probes that take room, where work is shared.
+        self.reading: set[Call] = set()
         self._outcomes: list[tuple[Call, Outcome]] = []
         self._wake = math.inf
         # The calls that are queued or in flight, by their keys.
@@ -201,12 +184,15 @@ class Dispatcher:
         self._lanes.setdefault(lane, _Lane()).waiting.append(call)
         self.open[call.key] = call
         self._changing[record.type] += not call.verb.reads
+        if call.verb.reads and takes_room(record, call.driver, call.verb):
+            self.reading.add(call)
 
     def withdraw(self, key: str) -> None:
         """It will not be started or asked after again. An answer on its way is still delivered."""
         if (call := self.open.pop(key, None)) is not None:
             self._changing[call.record.type] -= not call.verb.reads
             self._overtaken.discard(call)
+            self.reading.discard(call)
 
     def wind_down(self) -> None:
         """Keep only the changes whose answers are on their way. Detached work goes on by itself."""
@@ -215,6 +201,13 @@ class Dispatcher:
             if call.detached or call.verb.reads:
                 self.withdraw(key)
             elif call not in flying:
+                self._deliver(call, Unsent())
+
+    def give_back(self, unwanted: Callable[[Call], bool]) -> None:
+        """Answer as unsent those that have yet to leave, so that others can make them."""
+        flying = {call for job in self._jobs for call in job.calls}
+        for call in list(self.open.values()):
+            if call not in flying and not call.detached and unwanted(call):
                 self._deliver(call, Unsent())
 
     def pump(self) -> None:
@@ -240,8 +233,8 @@ class Dispatcher:
     def nudge(self) -> None:
         self._executor.nudge()
 
-    def _pace(self, call: Call) -> _Pace:
-        return self._paces.setdefault("" if call.hooked else call.driver.provider, _Pace())
+    def _pace(self, call: Call) -> Pace:
+        return self.paces.of("" if call.hooked else scope_place(call.record, call.driver).name)
 
     def _is_open(self, call: Call) -> bool:
         return self.open.get(call.key) is call
@@ -267,6 +260,7 @@ class Dispatcher:
         for job in list(itertools.takewhile(lambda job: self._counted[job] <= now, self._counted)):
             self._uncount(job, now)
             self._overtaken.update(c for c in job.calls if self._is_open(c) and not c.verb.reads)
+            self.reading.difference_update(job.calls)
             # The caller may be holding changes back for want of room.
             self._wake = now
 
@@ -290,7 +284,7 @@ class Dispatcher:
             if start > now:
                 self._wake = min(self._wake, start)
                 return
-            pace.next_start = now + pace.spacing
+            pace.take_turn(now)
             taken = (lane.waiting.popleft() for _ in range(min(size, len(lane.waiting))))
             job = Job(key, list(filter(self._is_open, taken)), began=now)
             self._jobs[job] = None
@@ -316,7 +310,7 @@ class Dispatcher:
             self._close(job, now)
             self._count(job, next(iter(kinds), None), now)
         pace = self._pace(job.calls[0])
-        pace.note(job, ErrorClass.THROTTLED in kinds, now)
+        pace.note(job.started, ErrorClass.THROTTLED in kinds, now)
         # For a script it only means that this is the wrong machine, which others may not mind.
         if self._patient and not job.calls[0].detached:
             pace.note_locked(ErrorClass.CREDENTIALS in kinds, now)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from trueup.model.runs import Lease
 from trueup.store import Transaction
@@ -38,6 +39,7 @@ class Leases:
         self._process = process
         self._has_died = has_died
         self._expires = 0.0
+        self._excused_until = 0.0
         self._others: dict[str, Lease] = {}
         self._live: set[str] = set()
         # The resources that wait on each live owner.
@@ -56,10 +58,25 @@ class Leases:
     def resign(self, transaction: Transaction, now: float) -> None:
         self._write(transaction, now)
 
+    def doubt(self) -> None:
+        """Its last renewal may not have been stored."""
+        self._expires = 0.0
+
+    def excuse_others(self, now: float) -> None:
+        """The store was out of reach, and no less so for them: give them the time to renew."""
+        self._excused_until = now + _RENEW_EVERY
+
+    def expiry(self, owner: str | None) -> float:
+        lease = self._others.get(owner or "")
+        return lease.expires if lease else 0.0
+
     def take_lapsed(self, transaction: Transaction, now: float) -> list[str]:
         """Read the others' leases afresh. Returns the resources whose owners have just lapsed."""
         leases = transaction.leases(self._stack)
         self._others = {each.worker: each for each in leases if each.worker != self._worker}
+        for worker in self._live.intersection(self._others):
+            if self._others[worker].expires < self._excused_until:
+                self._others[worker] = replace(self._others[worker], expires=self._excused_until)
         self._live = {w for w, each in self._others.items() if is_live(each, self._has_died, now)}
         lapsed = [worker for worker in self._awaited if worker not in self._live]
         return [name for worker in lapsed for name in self._awaited.pop(worker)]

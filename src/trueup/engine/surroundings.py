@@ -9,6 +9,7 @@ from trueup.engine.calls import Site
 from trueup.engine.dispatcher import Dispatcher, Executor
 from trueup.engine.meter import Meter
 from trueup.engine.orders import Rules
+from trueup.engine.reach import Reach
 from trueup.model.care import Hooks
 from trueup.model.driver import Catalog
 from trueup.model.pools import owner_of
@@ -31,6 +32,9 @@ class Surroundings:
     # Seconds after which a call stops counting against `parallel`.
     overtake: float | None = None
     meter: Meter = field(default_factory=Meter)
+    reach: Reach = field(default_factory=Reach)
+    # Names this machine, user and state folder: processes at one station see each other's scripts.
+    station: str = ""
 
     def rules(self, type_name: str) -> Rules:
         return Rules.of(self.catalog.driver(type_name), self.settle)

@@ -17,21 +17,24 @@ from trueup.engine.elsewhere import Elsewhere
 from trueup.engine.history import tell
 from trueup.engine.leases import Leases, reserve
 from trueup.engine.moves import Moves
-from trueup.engine.orders import (
-    Outcome,
-)
+from trueup.engine.orders import Failed, Outcome
+from trueup.engine.reach import own_place, places_of
 from trueup.engine.stewards import Steward
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.view import View
+from trueup.model.errors import ErrorClass
 from trueup.model.masking import mask_text
 from trueup.model.records import Record
 from trueup.model.runs import Event, Run, Stack
 from trueup.store import GONE_KEPT, Transaction
+from trueup.store.errors import Unreachable
 
 # How often a worker with nothing to do checks for other writers.
 _IDLE = 0.1
 # How often a daemon's checks on a process that it waits for. A death rings no bell.
 _VIGIL = 0.5
+# If it waits this long for the stack's lock, so may others have, who needed it to renew a lease.
+_HELD_UP = 2.0
 
 
 class _Scope(NamedTuple):
@@ -69,6 +72,10 @@ class Worker:
         self._last_round = around.clock()
         self._stopping = False
         self._answers: list[tuple[Call, Outcome]] = []
+        # After a commit that failed: the calls that are its own or not, depending on whether the
+        # commit took effect all the same.
+        self._unsure: list[Call] | None = None
+        self._cut_off = False
         self._advancer = Advancer(
             self.id, around.site(stack), around.catalog, self._dispatcher, self._leases
         )
@@ -80,7 +87,7 @@ class Worker:
     @property
     def done(self) -> bool:
         """It has stopped, and every answer that was on its way is stored."""
-        return self._stopping and not self._dispatcher.open and not self._answers
+        return self._stopping and not (self._dispatcher.open or self._answers or self._unsure)
 
     def stop(self) -> None:
         """Start nothing more."""
@@ -98,16 +105,26 @@ class Worker:
             self._leases.resign(transaction, self._around.clock())
 
     def tick(self) -> None:
-        """One round of the loop, if there is anything for it."""
+        """One round of the loop, if there is anything for it.
+
+        If it raises Unreachable nothing is lost, and it can be called again.
+        """
+        try:
+            self._tick()
+        except Unreachable:
+            self._cut_off = True
+            raise
+
+    def _tick(self) -> None:
         if self._has_work():
-            with self._around.store.write() as transaction:
-                self._transact(transaction)
+            self._heed_refusals()
+            self._commit_round()
             # Crash window: the intents are durable and none of their calls has left. That looks
             # exactly like calls that left and were never answered, and is handled as such.
             for call in self._advancer.calls.values():
                 self._dispatcher.submit(call)
             self._advancer.calls.clear()
-            if self.ended is not None:
+            if self.ended is not None or self._stopping:
                 self.stop()
         # A worker that was frozen past its lease may have been succeeded: it checks before it acts.
         if self._leases.is_held(self._around.clock()) or not self._dispatcher.open:
@@ -140,6 +157,8 @@ class Worker:
         vouching = not self._daemon or self._dispatcher.open
         if self._answers or (vouching and self._leases.needs_renewal(now)):
             return True
+        if self._unsure is not None:
+            return True
         if self._stopping:
             return False
         if self._scope != self._wanted_scope():
@@ -156,15 +175,65 @@ class Worker:
                 return True
             return not self._leases.command_is_running(transaction, now)
 
-    def _transact(self, transaction: Transaction) -> None:
+    def _heed_refusals(self) -> None:
+        """Another worker may have better credentials, and what is queued here would be slow."""
+        reach = self._around.reach
+        refused = {
+            own_place(call.record, call.driver)
+            for call, outcome in self._answers
+            if isinstance(outcome, Failed)
+            and outcome.kind is ErrorClass.CREDENTIALS
+            and not call.hooked
+        }
+        for place in refused:
+            reach.note_refusal(place)
+        if refused:
+            self._dispatcher.give_back(
+                lambda c: not reach.allows(self._stack, places_of(c.record, c.driver, c.verb))
+            )
+
+    def _commit_round(self) -> None:
+        answers, open = self._answers, list(self._dispatcher.open.values())
+        asked = self._around.clock()
+        try:
+            with self._around.store.write() as transaction:
+                self._transact(transaction, asked)
+        except Unreachable:
+            # The view is ahead of the store, or level with it: only the store can say. An answer
+            # that was stored after all no longer matches its record, so it counts once.
+            self._answers, self.ended = answers, None
+            self._unsure = [*(self._unsure or ()), *open, *self._advancer.calls.values()]
+            self._unsure = list(dict.fromkeys(self._unsure))
+            self._advancer.calls.clear()
+            self._leases.doubt()
+            self._forget()
+            raise
+        self._unsure, self._cut_off = None, False
+
+    def _resume(self, unsure: list[Call]) -> list[Call]:
+        """Make sure that each intent stored under its name has a call, or an answer."""
+        answered = {call for call, _ in self._answers}
+        mine = [call for call in unsure if self._advancer.is_mine(call) and call not in answered]
+        for call in mine:
+            if self._dispatcher.open.get(call.key) is not call:
+                self._dispatcher.submit(call)
+        return mine
+
+    def _transact(self, transaction: Transaction, asked: float) -> None:
         seq = transaction.lock(self._stack)
         now = self._around.clock()
+        if self._cut_off or now - asked > _HELD_UP:
+            self._leases.excuse_others(now)
         if now - self._last_round > GONE_KEPT / 2:
             self._forget()
         self._last_round = now
         if seq != self._seq:
             self._catch_up(transaction)
+        if self._unsure:
+            self._unsure = self._resume(self._unsure)
         self._leases.renew(transaction, now)
+        self._dispatcher.paces.hear(transaction, now, self.id)
+        self._dispatcher.paces.tell(transaction, now, self.id)
         stored = self.view.stack
         if self._daemon:
             self._take_stance(transaction, now)
@@ -206,7 +275,7 @@ class Worker:
         return _Scope(stack.round, run is None, run.only if run else None)
 
     def _forget(self) -> None:
-        """After a long absence, rows may have been pruned unseen, so read everything again."""
+        """Read everything again, as after a long absence, when rows may have been pruned unseen."""
         self._seq, self._scope = 0, None
         self._advancer.forget()
         if self._steward is not None:

@@ -174,6 +174,16 @@ class Store:
         with self.write() as transaction:
             transaction.set_meta("written", repr(self.clock()))
 
+    def check_key(self) -> None:
+        """Fail now, not at the first secret, if this machine has another key than the others."""
+        if self.is_local:
+            return
+        with self.write() as transaction:
+            # One that was named is meant to be shared, so it must win over one made by default.
+            named = self.codec.key_file != self.folder / "key"
+            if named or transaction.meta("key") is not None:
+                transaction.agree_on_key()
+
     def version(self) -> str | None:
         with self.connect(write=False) as connection:
             tables = sa.inspect(connection).get_table_names()

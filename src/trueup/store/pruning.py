@@ -57,7 +57,9 @@ def drop(transaction: Transaction, stack: Stack, gone: Sequence[Gone], now: floa
         execute(sa.delete(table).where(rows))
     if gone:
         one = sa.delete(t.incarnations).where(t.incarnations.c.uid == sa.bindparam("gone"))
-        execute(one, [{"gone": each.uid} for each in gone])
+        uids = [{"gone": each.uid} for each in gone]
+        execute(one, uids)
+        execute(sa.delete(t.logs).where(t.logs.c.uid == sa.bindparam("gone")), uids)
         # The note that a resource was removed has no date, but one stamped before these is as old.
         old = max((each.seq for each in gone if not each.tombstone), default=0)
         wanted = t.resources.c

@@ -134,7 +134,7 @@ logs = Table(
     "logs",
     metadata,
     Column("uid", Text, primary_key=True),
-    Column("desk", Text, primary_key=True),
+    Column("station", Text, primary_key=True),
     Column("start", BigInteger, primary_key=True, autoincrement=False),
     Column("at", Double, nullable=False),
     Column("inode", Text, nullable=False),

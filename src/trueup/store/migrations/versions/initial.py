@@ -150,7 +150,7 @@ def _create_for_workers() -> None:
     op.create_table(
         "logs",
         _key("uid"),
-        _key("desk"),
+        _key("station"),
         sa.Column("start", sa.BigInteger, primary_key=True, autoincrement=False),
         _real("at"),
         _text("inode"),
