@@ -4,8 +4,8 @@ Nothing is kept in memory: `wrapper.sh` records a run in a folder, a `Run` reads
 an `Attempt` keeps the runs of one incarnation from overlapping.
 """
 
-from trueup.runner.attempt import Attempt, run_once
+from trueup.runner.attempt import Attempt, run_in, run_once
 from trueup.runner.run import Run
 from trueup.runner.script import Ending, Outcome, Script
 
-__all__ = ["Attempt", "Ending", "Outcome", "Run", "Script", "run_once"]
+__all__ = ["Attempt", "Ending", "Outcome", "Run", "Script", "run_in", "run_once"]

@@ -106,22 +106,27 @@ class Attempt:
 
 def run_once(script: Script) -> Outcome:
     """Run a script that is nobody's to re-attach to, wait for it, and leave no trace."""
-    script = replace(script, log=None, read_only=True)
     with tempfile.TemporaryDirectory(prefix="trueup-", ignore_cleanup_errors=True) as folder:
-        attempt, pause = Attempt(Path(folder), 0), 0.002
-        try:
-            while True:
-                try:
-                    return attempt.run("once", script)
-                except StillRunning as running:
-                    bell, within = running.bell, min(running.within, _LONGEST_WAIT)
-                if not (bell and await_bell(bell(), within)):
-                    time.sleep(pause)
-                    pause = min(pause * 1.5, 0.1)
-        except KeyboardInterrupt:
-            for run in _entries(Path(folder, "0")):
-                Run(run).stop(signal.SIGKILL)
-            raise
+        return run_in(Path(folder), script)
+
+
+def run_in(folder: Path, script: Script) -> Outcome:
+    """Run a script in a folder of its own, or re-attach to the one there, and wait for it."""
+    script = replace(script, log=None, read_only=True)
+    attempt, pause = Attempt(folder, 0), 0.002
+    try:
+        while True:
+            try:
+                return attempt.run("once", script)
+            except StillRunning as running:
+                bell, within = running.bell, min(running.within, _LONGEST_WAIT)
+            if not (bell and await_bell(bell(), within)):
+                time.sleep(pause)
+                pause = min(pause * 1.5, 0.1)
+    except KeyboardInterrupt:
+        for run in _entries(folder / "0"):
+            Run(run).stop(signal.SIGKILL)
+        raise
 
 
 def _entries(folder: Path) -> list[Path]:
