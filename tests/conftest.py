@@ -17,7 +17,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "sweep_only: deselected without --sweep")
     # No test may reach a real cloud, or the instance metadata address, whatever the shell has set.
     for name in list(os.environ):
-        if name.startswith(("AWS_", "OS_", "TRUEUP_")):
+        if name.startswith(("AWS_", "OS_", "TRUEUP_", "PG", "SSH_AUTH_SOCK")):
             del os.environ[name]
     os.environ.update(
         AWS_EC2_METADATA_DISABLED="true",
@@ -27,6 +27,7 @@ def pytest_configure(config):
         AWS_ENDPOINT_URL="http://127.0.0.1:9",
         AWS_CONFIG_FILE=os.devnull,
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+        TRUEUP_SSH_CONFIG=os.devnull,
     )
 
 

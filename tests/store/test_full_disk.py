@@ -37,7 +37,9 @@ def full_after(commits):
 
     def count(connection):
         nonlocal commits
-        if connection.info.pop("wrote", False):
+        changes = connection.connection.driver_connection.total_changes
+        if changes != connection.info.get("changes", 0):
+            connection.info["changes"] = changes
             commits -= 1
             if commits < 0:
                 fill = connection.connection.driver_connection.execute
@@ -48,18 +50,11 @@ def full_after(commits):
                 finally:
                     fill(f"PRAGMA max_page_count={limit}")
 
-    def note(connection, _cursor, statement, *_):
-        if statement.startswith(("INSERT", "UPDATE", "DELETE")):
-            connection.info["wrote"] = True
-
-    listeners = [("commit", count), ("after_cursor_execute", note)]
-    for listener in listeners:
-        sa.event.listen(sa.Engine, *listener)
+    sa.event.listen(sa.Engine, "commit", count)
     try:
         yield
     finally:
-        for listener in listeners:
-            sa.event.remove(sa.Engine, *listener)
+        sa.event.remove(sa.Engine, "commit", count)
 
 
 def assert_converges(shop, count):

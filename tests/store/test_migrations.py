@@ -23,10 +23,16 @@ folder, point = sys.argv[1:]
 def die(*_):
     os.kill(os.getpid(), signal.SIGKILL)
 
-@sa.event.listens_for(sa.Engine, "after_cursor_execute")
-def watch(connection, cursor, statement, *_):
-    if point in statement:
-        die()
+@sa.event.listens_for(sa.Engine, "connect")
+def watch(connection, _):
+    begun = []
+
+    def before(statement):
+        if begun and point in begun[-1]:
+            die()
+        begun.append(statement)
+
+    connection.set_trace_callback(before)
 
 if point == "witness":
     Store.write_witness = die

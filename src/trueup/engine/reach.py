@@ -42,16 +42,20 @@ def scope_place(record: Record, driver: Driver[Any]) -> Place:
     return _place(driver.provider, record.type, tuple(record.scope.items()))
 
 
+def _is_remote(record: Record) -> bool:
+    """Its scripts and hooks run on a host, which keeps all that is needed to re-attach."""
+    return record.type == _SCRIPT_TYPE and bool(record.spec.get("host"))
+
+
 def own_place(record: Record, driver: Driver[Any]) -> Place:
     """Where its driver's calls go."""
-    if driver.detached and driver.provider == _LOCAL and record.spec.get("host"):
-        # All that is known of its scripts is on the far side. The host itself may be a secret.
-        return _place(SSH, record.type, ())
-    return scope_place(record, driver)
+    return _place(SSH, record.type, ()) if _is_remote(record) else scope_place(record, driver)
 
 
 def places_of(record: Record, driver: Driver[Any], verb: Verb) -> tuple[Place, ...]:
     """All that a worker must reach to make this call, and to act on its answer."""
+    if _is_remote(record):
+        return (own_place(record, driver),)
     if verb in (Verb.PROBE, Verb.HOOK):
         return (script_place(record.errand.place if record.errand else record.care.place),)
     if verb is Verb.LOOK and record.care.health and record.live and not record.retired:
@@ -62,9 +66,9 @@ def places_of(record: Record, driver: Driver[Any], verb: Verb) -> tuple[Place, .
 
 def runs_here(record: Record, driver: Driver[Any], verb: Verb) -> bool:
     """The call starts a script that changes something, and that no other machine can see."""
-    if verb is Verb.HOOK:
-        return True
-    return driver.detached and not verb.reads and own_place(record, driver).provider == _LOCAL
+    if verb.reads or _is_remote(record):
+        return False
+    return verb is Verb.HOOK or (driver.detached and driver.provider == _LOCAL)
 
 
 class Reach:

@@ -31,7 +31,7 @@ from trueup.store.transaction import Transaction
 # folder beside the remains of a database.
 _STORE_FILES = (DATABASE_FILE + "-wal", DATABASE_FILE + "-shm", DATABASE_FILE, WITNESS_FILE)
 _NOT_BACKED_UP = (schema.leases, schema.sightings, schema.paces, schema.logs)
-_BODIES = {
+_BODIES: dict[sa.Table, type] = {
     schema.stacks: Stack,
     schema.revisions: Revision,
     schema.runs: Run,
@@ -40,6 +40,7 @@ _BODIES = {
     schema.pools: Pool,
     schema.machines: Machine,
     schema.tickets: Ticket,
+    schema.services: dict,
 }
 
 

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 import sqlalchemy as sa
 
 from trueup.store import schema as t
+from trueup.store.prepared import Prepared
 from trueup.store.transaction import Transaction
 
 # What bells are rung for when a daemon comes, goes or changes. It is no stack's name.
@@ -16,7 +17,7 @@ ROSTER = "/daemons"
 _PREFIX = "daemon "
 # One that is only late may be writing its sign at this moment.
 _STALE_AFTER = 3600.0
-_SEQS = sa.select(t.stacks.c.name, t.stacks.c.seq)
+_SEQS = Prepared(sa.select(t.stacks.c.name, t.stacks.c.seq))
 _PRESENCES = sa.select(t.meta.c.value).where(t.meta.c.key.startswith(_PREFIX))
 
 
@@ -81,7 +82,7 @@ def withdraw_all(transaction: Transaction) -> None:
 
 def seqs(transaction: Transaction) -> dict[str, int]:
     """`Transaction.seq` of every stack."""
-    return {row.name: row.seq for row in transaction.connection.execute(_SEQS)}
+    return {row[0]: row[1] for row in _SEQS.rows(transaction.connection)}
 
 
 def _stored(transaction: Transaction) -> list[Presence]:

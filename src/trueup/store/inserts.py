@@ -8,29 +8,31 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from trueup.store.prepared import Prepared
+
 Rows = Sequence[Mapping[str, Any]]
 
 
 def insert_new(connection: sa.Connection, table: sa.Table, rows: Rows) -> None:
-    if rows:
-        connection.execute(_insert_new(connection.dialect.name, table), rows)
+    _insert_new(connection.dialect.name, table).write(connection, rows)
 
 
 def upsert(connection: sa.Connection, table: sa.Table, rows: Rows) -> None:
-    if rows:
-        connection.execute(_upsert(connection.dialect.name, table), rows)
+    _upsert(connection.dialect.name, table).write(connection, rows)
 
 
 @functools.cache
-def _insert_new(dialect: str, table: sa.Table) -> Any:
-    return _insert(dialect, table).on_conflict_do_nothing()
+def _insert_new(dialect: str, table: sa.Table) -> Prepared:
+    return Prepared(_insert(dialect, table).on_conflict_do_nothing())
 
 
 @functools.cache
-def _upsert(dialect: str, table: sa.Table) -> Any:
+def _upsert(dialect: str, table: sa.Table) -> Prepared:
     insert = _insert(dialect, table)
     values = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+    return Prepared(
+        insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+    )
 
 
 def _insert(dialect: str, table: sa.Table) -> Any:

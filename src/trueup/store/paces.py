@@ -8,9 +8,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from trueup.store import schema as t
+from trueup.store.prepared import Prepared
 from trueup.store.transaction import Transaction
 
-_CURRENT = sa.select(t.paces).where(t.paces.c.expires > sa.bindparam("now"))
+_CURRENT = Prepared(sa.select(t.paces).where(t.paces.c.expires > sa.bindparam("now")))
 
 
 class Notice(NamedTuple):
@@ -27,7 +28,7 @@ class Notice(NamedTuple):
 
 def current(transaction: Transaction, now: float) -> list[Notice]:
     """One for each worker and each provider that holds it back."""
-    return [Notice(*row) for row in transaction.connection.execute(_CURRENT, {"now": now})]
+    return [Notice(*row) for row in _CURRENT.rows(transaction.connection, now=now)]
 
 
 def post(transaction: Transaction, notices: Iterable[Notice]) -> None:

@@ -18,20 +18,38 @@ from trueup.model.runs import Event, Lease, Revision, Run, Stack
 from trueup.store import schema as t
 from trueup.store.codec import Codec
 from trueup.store.inserts import insert_new, upsert
+from trueup.store.prepared import Prepared
 from trueup.store.traces import leave_traces
 
 T = TypeVar("T")
 # A worker that has been away for less than this can still learn what went while it was.
 GONE_KEPT = 3600.0
+_ALL = 2**31 - 1
 
 # A worker runs these several times a second, so they are built once.
-_SEQ = sa.select(t.stacks.c.seq).where(t.stacks.c.name == sa.bindparam("stack"))
-_LOCKED_SEQ = _SEQ.with_for_update()
-_SET_SEQ = sa.update(t.stacks).where(t.stacks.c.name == sa.bindparam("stack"))
-_LEASES = sa.select(t.leases).where(t.leases.c.stack == sa.bindparam("stack"))
-_LINEAGE = sa.select(t.meta).where(sa.or_(t.meta.c.key == "id", t.meta.c.key == "restored"))
-_META = sa.select(t.meta.c.value).where(t.meta.c.key == sa.bindparam("key"))
-_RECORD = sa.select(t.incarnations.c.body).where(t.incarnations.c.uid == sa.bindparam("uid"))
+_OF_STACK = t.stacks.c.name == sa.bindparam("stack")
+_SEQ = Prepared(sa.select(t.stacks.c.seq).where(_OF_STACK))
+_LOCKED_SEQ = Prepared(sa.select(t.stacks.c.seq).where(_OF_STACK).with_for_update())
+_SET_SEQ = Prepared(sa.update(t.stacks).where(_OF_STACK))
+_STACK = Prepared(sa.select(t.stacks.c.body).where(_OF_STACK))
+_LEASES = Prepared(sa.select(t.leases).where(t.leases.c.stack == sa.bindparam("stack")))
+_LINEAGE = Prepared(sa.select(t.meta).where((t.meta.c.key == "id") | (t.meta.c.key == "restored")))
+_META = Prepared(sa.select(t.meta.c.value).where(t.meta.c.key == sa.bindparam("key")))
+_I, _E = t.incarnations.c, t.events.c
+_RECORD = Prepared(sa.select(_I.body).where(_I.uid == sa.bindparam("uid")))
+_CHANGED = sa.select(_I.body).where(_I.stack == sa.bindparam("stack"), _I.seq > sa.bindparam("seq"))
+_CHANGED_RECORDS = Prepared(_CHANGED)
+_FIRST_RECORDS = Prepared(_CHANGED.where(sa.or_(_I.phase != Phase.GONE.value, _I.tombstone)))
+_NAMED_RECORDS = Prepared(
+    sa.select(_I.body).where(_I.stack == sa.bindparam("stack"), _I.name == sa.bindparam("name"))
+)
+_EVENTS = Prepared(
+    sa.select(_E.at, _E.run, _E.resource, _E.level, _E.text, _E.id, _E.actor)
+    .where(_E.stack == sa.bindparam("stack"), _E.id > sa.bindparam("after"))
+    .order_by(_E.id.desc())
+    .limit(sa.bindparam("last", type_=sa.Integer))
+)
+_ADD_EVENT = Prepared(sa.insert(t.events))
 _DROP_CLAIMS = sa.delete(t.claims).where(t.claims.c.holder == sa.bindparam("uid"))
 
 
@@ -50,7 +68,7 @@ class Transaction:
         self.changed: set[str] = set()
 
     def meta(self, key: str) -> str | None:
-        value: str | None = self.connection.scalar(_META, {"key": key})
+        value: str | None = _META.scalar(self.connection, key=key)
         return value
 
     def set_meta(self, key: str, value: str) -> None:
@@ -58,18 +76,18 @@ class Transaction:
 
     def lineage(self) -> dict[str, str]:
         """Differs between stores, and after a restore."""
-        return {row.key: row.value for row in self.connection.execute(_LINEAGE)}
+        return {row[0]: row[1] for row in _LINEAGE.rows(self.connection)}
 
     def seq(self, stack: str) -> int:
         """The number of the last transaction that changed the stack; 0 for no such stack."""
-        return self._stamps.get(stack) or self.connection.scalar(_SEQ, {"stack": stack}) or 0
+        return self._stamps.get(stack) or _SEQ.scalar(self.connection, stack=stack) or 0
 
     def lock(self, stack: str, *, create: bool = False) -> int:
         """Returns `seq`."""
         if create:
             body = self.encode(Stack(name=stack), secret=False)
             insert_new(self.connection, t.stacks, [{"name": stack, "seq": 1, "body": body}])
-        self._locked[stack] = self.connection.scalar(_LOCKED_SEQ, {"stack": stack}) or 0
+        self._locked[stack] = _LOCKED_SEQ.scalar(self.connection, stack=stack) or 0
         return self._locked[stack]
 
     def lock_store(self) -> None:
@@ -92,7 +110,8 @@ class Transaction:
         return sorted(self.connection.scalars(sa.select(t.stacks.c.name)))
 
     def stack(self, name: str) -> Stack | None:
-        return self._one(Stack, sa.select(t.stacks.c.body).where(t.stacks.c.name == name))
+        body = _STACK.scalar(self.connection, stack=name)
+        return None if body is None else self.codec.decode(Stack, body)
 
     def save_stack(self, stack: Stack) -> None:
         body = self.encode(stack, secret=bool(stack.secrets))
@@ -139,20 +158,15 @@ class Transaction:
 
     def records(self, stack: str, since: int = 0) -> list[Record]:
         """Oldest first. From the start, only those that still matter: live ones and tombstones."""
-        table = t.incarnations.c
-        query = sa.select(table.body).where(table.stack == stack, table.seq > since)
-        if not since:
-            query = query.where(sa.or_(table.phase != Phase.GONE.value, table.tombstone))
-        return self._records(query)
+        return self._records(_CHANGED_RECORDS if since else _FIRST_RECORDS, stack=stack, seq=since)
 
     def record(self, uid: str) -> Record | None:
-        body = self.connection.scalar(_RECORD, {"uid": uid})
+        body = _RECORD.scalar(self.connection, uid=uid)
         return None if body is None else self.codec.decode(Record, body)
 
     def records_of(self, stack: str, name: str) -> list[Record]:
         """Every incarnation of a resource that is still stored, the gone ones too."""
-        table = t.incarnations.c
-        return self._records(sa.select(table.body).where(table.stack == stack, table.name == name))
+        return self._records(_NAMED_RECORDS, stack=stack, name=name)
 
     def phase_counts(self, stack: str) -> dict[str, int]:
         table = t.incarnations.c
@@ -223,13 +237,8 @@ class Transaction:
         return f"{owner_of(row.stack)}/{row.name}" if row else None
 
     def events(self, stack: str, after: int = 0, last: int | None = None) -> list[Event]:
-        table = t.events.c
-        rows = self.connection.execute(
-            sa.select(table.at, table.run, table.resource, table.level, table.text, table.id)
-            .where(table.stack == stack, table.id > after)
-            .order_by(table.id.desc())
-            .limit(last)
-        )
+        most = _ALL if last is None else last
+        rows = _EVENTS.rows(self.connection, stack=stack, after=after, last=most)
         return [Event(*row) for row in rows][::-1]
 
     def add_events(self, stack: str, events: Iterable[Event]) -> None:
@@ -238,10 +247,10 @@ class Transaction:
         rows = [shared | {name: getattr(e, name) for name in columns} for e in events]
         if rows:
             self.stamp(stack)
-            self.connection.execute(sa.insert(t.events), rows)
+            _ADD_EVENT.write(self.connection, rows)
 
     def leases(self, stack: str) -> list[Lease]:
-        return [Lease(*row) for row in self.connection.execute(_LEASES, {"stack": stack})]
+        return [Lease(*row) for row in _LEASES.rows(self.connection, stack=stack)]
 
     def save_lease(self, lease: Lease) -> None:
         self.upsert(t.leases, [{c.name: getattr(lease, c.name) for c in t.leases.columns}])
@@ -252,7 +261,7 @@ class Transaction:
         if stack not in self._stamps:
             self.changed.add(stack)
             self._stamps[stack] = self._locked[stack] + 1
-            self.connection.execute(_SET_SEQ, {"stack": stack, "seq": self._stamps[stack]})
+            _SET_SEQ.write(self.connection, [{"stack": stack, "seq": self._stamps[stack]}])
         return self._stamps[stack]
 
     def encode(self, value: object, *, secret: bool) -> str:
@@ -263,15 +272,13 @@ class Transaction:
         except ValueError as error:
             raise StoreError(f"cannot store a {type(value).__name__.lower()}: {error}") from None
 
-    def _records(self, query: sa.Select[Any]) -> list[Record]:
-        records = [self.codec.decode(Record, body) for body in self.connection.scalars(query)]
+    def _records(self, query: Prepared, **given: Any) -> list[Record]:
+        rows = query.rows(self.connection, **given)
+        records = [self.codec.decode(Record, row[0]) for row in rows]
         return sorted(records, key=lambda record: (record.born, record.uid))
 
     def _numbered(self, kind: type[T], table: sa.Table, stack: str, number: int) -> T | None:
         query = sa.select(table.c.body).where(table.c.stack == stack, table.c.number == number)
-        return self._one(kind, query)
-
-    def _one(self, kind: type[T], query: sa.Select[Any]) -> T | None:
         body = self.connection.scalar(query)
         return None if body is None else self.codec.decode(kind, body)
 
