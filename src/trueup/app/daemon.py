@@ -81,12 +81,12 @@ class Daemon:
         give_up: Callable[[StoreError], None],
     ) -> None:
         self._id = around.new_uid()
-        self._team = Team(self._id, around.catalog, self._wake)
+        self._started = around.clock()
+        self._team = Team(self._id, self._started, around.catalog, self._wake)
         self._around = around = replace(around, reach=self._team)
         self._options = options
         self._journal = journal
         self._give_up = give_up
-        self._started = around.clock()
         self._sign_lasts = _SIGN_LASTS_LOCALLY if around.store.is_local else LEASE_TIME
         # What it last told the other daemons, and the team's version that its loops have heard of.
         self._announced: daemons.Presence | None = None
@@ -273,7 +273,7 @@ class Daemon:
             doubts=doubts,
             refuses=refuses,
             failing=sorted(name for name, known in self._stacks.copy().items() if known.is_failing),
-            chores=[_SWEEP] if self._options.orphans else [],
+            chores=self._team.chores,
         )
 
     def _announce(self) -> None:
@@ -315,7 +315,7 @@ class Daemon:
     def _sweep(self) -> None:
         assert self._options.orphans is not None
         self._around.store.check_same()
-        if not self._team.leads(self._presence(), _SWEEP):
+        if not self._team.leads(_SWEEP):
             return
         for level, text in sweep_unattended(self._around, self._options.orphans):
             self._journal.say(level, text)

@@ -36,8 +36,12 @@ class _Finding:
 class Team(Reach):
     """`on_change` is called, on any thread, when `version` rises."""
 
-    def __init__(self, id: str, catalog: Catalog, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, id: str, started: float, catalog: Catalog, on_change: Callable[[], None]
+    ) -> None:
+        self.chores: list[str] = []
         self._id = id
+        self._started = started
         self._catalog = catalog
         self._on_change = on_change
         self._findings: dict[Place, _Finding] = {}
@@ -74,12 +78,16 @@ class Team(Reach):
         if finding.ask_at is not None:
             self._settle(finding, sure=False, refusal=finding.refusal)
 
-    def leads(self, me: Presence, chore: str) -> bool:
-        """No older daemon does this chore, and reaches all that this one does."""
+    def leads(self, chore: str) -> bool:
+        """Unless an older daemon does it too, and reaches all that this one does."""
+        if chore not in self.chores:
+            self.chores = sorted({*self.chores, chore})
+            self._changed()
+        reaches = set(self.findings()[0])
         return not any(
             chore in peer.chores
-            and (peer.started, peer.id) < (me.started, me.id)
-            and set(me.reaches) <= set(peer.reaches)
+            and (peer.started, peer.id) < (self._started, self._id)
+            and reaches <= set(peer.reaches)
             for peer in self._peers
         )
 

@@ -85,6 +85,10 @@ class Reach:
         """True for one of the processes that reach them. It may ask a provider."""
         return True
 
+    def leads(self, chore: str) -> bool:
+        """Whether to do, for all who ask, a chore that concerns the whole store."""
+        return True
+
     def is_shared(self, stack: str) -> bool:
         """Other processes would take the work that this one leaves."""
         return False

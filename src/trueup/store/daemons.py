@@ -46,7 +46,7 @@ class Presence:
 
     @property
     def abilities(self) -> tuple[object, ...]:
-        return self.id, self.reaches, self.doubts, self.refuses, self.failing
+        return self.id, self.reaches, self.doubts, self.refuses, self.failing, self.chores
 
     def covers(self, stack: str) -> bool:
         return not self.stacks or stack in self.stacks
