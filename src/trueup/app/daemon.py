@@ -18,8 +18,10 @@ from trueup.app.reporting import Reporter, ReportOptions
 from trueup.app.station import tidy
 from trueup.app.team import Team
 from trueup.app.unknown import UnknownMachines
-from trueup.controllers.pools.annex import annex_worker, is_annex, unhurried
+from trueup.controllers.annexes import is_annex, unhurried
+from trueup.controllers.pools.annex import annex_worker
 from trueup.controllers.pruning import prune
+from trueup.controllers.services import services_worker
 from trueup.engine.leases import LEASE_TIME
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.watch import Watch
@@ -28,6 +30,7 @@ from trueup.model.durations import format_duration
 from trueup.model.errors import StoreError
 from trueup.model.pools import annex_of, owner_of
 from trueup.model.runs import Stack
+from trueup.model.services import holds_services
 from trueup.store import Transaction, daemons, paces
 from trueup.store.bells import Bell
 from trueup.store.errors import ReplacedStore, Unreachable
@@ -250,8 +253,9 @@ class Daemon:
     def _loops(self, name: str) -> Mapping[str, Callable[[], Loop]]:
         around, period = self._around, self._options.period
         if is_annex(name):
+            make = services_worker if holds_services(name) else annex_worker
             return {
-                "the worker": lambda: annex_worker(around, name),
+                "the worker": lambda: make(around, name),
                 "the watch": lambda: Watch(unhurried(around), name, period),
             }
         return {

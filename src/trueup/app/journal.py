@@ -44,7 +44,7 @@ class Journal:
         owner = owner_of(stack)
         for each in events:
             text = self._masked(each.text, stack)
-            # What a pool does is part of no run.
+            # What a pool or a service does is part of no run.
             run = each.run if each.run and owner == stack else None
             self._write(Entry(each.at, each.level, text, owner, each.resource, run, each.id))
 
@@ -54,7 +54,7 @@ class Journal:
         trace = self._masked("".join(traceback.format_exception(bug)), stack) if bug else None
         text = self._masked(text, stack)
         if stack is not None and owner_of(stack) != stack:
-            stack, text = owner_of(stack), f"its pools: {text}"
+            stack, text = owner_of(stack), f"its {stack.partition('/')[2]}: {text}"
         self._write(Entry(self._around.clock(), level, text, stack, traceback=trace))
 
     def failure(self, what: str, error: Exception, then: str, stack: str | None = None) -> None:

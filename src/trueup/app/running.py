@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, TypeVar
 
 from trueup.app.closing import Closer
+from trueup.app.deputies import Deputy
 from trueup.app.planning import plan_rollback
 from trueup.app.status import ResourceStatus, describe, shown_outputs
 from trueup.controllers.proposals import Proposal
@@ -21,12 +22,13 @@ from trueup.model.errors import InputError, StoreError, TrueupError
 from trueup.model.plans import Plan
 from trueup.model.records import Failure
 from trueup.model.runs import Event
+from trueup.model.services import SERVICE_TYPE, services_of
 
 # On the way out, answers to requests in flight are waited for this long. One that is missed is
 # safe, but makes the next run look for its object.
 _DRAIN = 3.0
 _REPLANS = 10
-# How long the worker may sleep: less while it takes turns with the one that empties pools.
+# How long the worker may sleep: less while it takes turns with one of an annex.
 _LONG_TURN, _TURN = 0.1, 0.02
 
 How = Literal["succeeded", "failed", "superseded", "cancelled", "timed out", "interrupted"]
@@ -217,6 +219,14 @@ class Follower:
         self._warnings: list[str] = []
         self._worker = Worker(around, proposal.plan.stack, run)
         self._closer = Closer(around, proposal.plan.stack)
+        types = {each.type for each in proposal.revision.definition.resources.values()}
+        self._has_services = SERVICE_TYPE in types | {each.type for each in proposal.plan.actions}
+        self._deputy = Deputy(around, proposal.plan.stack)
+        # The services that the run has waited for, and the last event told of any service.
+        self._services: set[str] = set()
+        with around.store.read() as transaction:
+            last = transaction.events(services_of(proposal.plan.stack), last=1)
+        self._services_told = last[0].id if last else 0
 
     def follow(self, deadline: float) -> Result:
         try:
@@ -227,6 +237,7 @@ class Follower:
                 self._worker.close()
                 if self._closer.worker is not None:
                     self._closer.worker.close()
+            self._deputy.close()
         view, run = self._worker.view, self._worker.ended
         result = Result(
             plan=self._proposal.plan,
@@ -253,6 +264,8 @@ class Follower:
         while True:
             worker.tick()
             self._closer.tick(worker.view)
+            if serving := self._awaits_a_service():
+                self._deputy.work(0)
             self._report()
             interrupted = self._audience.interrupted()
             if leave_by == math.inf and (worker.ended or interrupted or clock() >= deadline):
@@ -262,12 +275,26 @@ class Follower:
                 worker.wait(0)
             if worker.done or clock() >= leave_by:
                 return cut_short
-            worker.wait(_TURN if self._closer.worker else _LONG_TURN)
+            worker.wait(_TURN if self._closer.worker or serving else _LONG_TURN)
+
+    def _awaits_a_service(self) -> bool:
+        view = self._worker.view
+        active = (view.records[uid] for uid in view.active) if self._has_services else ()
+        names = {record.name for record in active if record.type == SERVICE_TYPE}
+        self._services |= names
+        return bool(names)
 
     def _report(self) -> None:
+        stack, told = self._proposal.plan.stack, self._services_told
         with self._around.store.read() as transaction:
-            events = transaction.events(self._proposal.plan.stack, after=self._told)
+            events = transaction.events(stack, after=self._told)
+            inner = transaction.events(services_of(stack), after=told) if self._services else []
+        self._services_told = inner[-1].id if inner else told
         self._told = events[-1].id if events else self._told
         events = [event for event in events if event.run == self._run]
+        events = sorted(
+            [*events, *(each for each in inner if each.resource in self._services)],
+            key=lambda event: event.id,
+        )
         self._warnings += [f"{e.resource}: {e.text}" for e in events if e.level == "warning"]
         self._audience.progress(Progress(self._worker.view, events))

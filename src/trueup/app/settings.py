@@ -13,6 +13,7 @@ import platformdirs
 
 from trueup.app import liveness
 from trueup.app.station import Publisher, station_of
+from trueup.controllers.services import connect
 from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.local.hooks import ScriptHooks
 from trueup.engine.surroundings import Surroundings
@@ -66,7 +67,7 @@ def surroundings(settings: Settings, catalog: Catalog | None = None) -> Iterator
     store = settings.open_store()
     publisher = Publisher(store)
     try:
-        yield Surroundings(
+        around = Surroundings(
             store=store,
             catalog=catalog or DriverCatalog(),
             hooks=ScriptHooks(),
@@ -79,6 +80,8 @@ def surroundings(settings: Settings, catalog: Catalog | None = None) -> Iterator
             settle=settle,
             station=station_of(store),
         )
+        connect(around)
+        yield around
     finally:
         publisher.close()
         store.close()

@@ -10,6 +10,7 @@ from typing import Any
 from trueup.app.addresses import known_stack, stack_names, stored_stack
 from trueup.app.group_status import GroupStatus, count_members
 from trueup.app.pool_status import MachineStatus, PoolStatus, pool_statuses
+from trueup.app.service_status import ServiceStatus, service_statuses
 from trueup.engine.leases import is_live
 from trueup.engine.orders import HELD
 from trueup.engine.surroundings import Surroundings
@@ -100,6 +101,7 @@ class StackStatus:
     outputs: Mapping[str, Any] = field(default_factory=dict)
     groups: tuple[GroupStatus, ...] = ()
     pools: tuple[PoolStatus, ...] = ()
+    services: tuple[ServiceStatus, ...] = ()
     paused: bool = False
     # Those that run now, and are not limited to other stacks.
     daemons: tuple[DaemonStatus, ...] = ()
@@ -202,6 +204,7 @@ def _status(around: Surroundings, transaction: Transaction, name: str) -> StackS
         resources=resources,
         groups=count_members(resources),
         pools=pool_statuses(ledger, name, records, machines),
+        services=tuple(service_statuses(transaction, records)),
         paused=stack.paused,
         daemons=tuple(
             DaemonStatus(each.host, each.pid, each.started)
@@ -261,7 +264,7 @@ def _resources(wanted: Mapping[str, Resource], records: Sequence[Record]) -> lis
 
 def _of_record(record: Record, wanted: Resource | None) -> ResourceStatus:
     fault = record.failure or record.setback or record.error
-    error = f"{fault.step} failed: {fault.cause}" if fault else record.broken
+    error = fault.brief if fault else record.broken
     secrets, drift, illness = record.secrets, record.drift, record.illness
     steady, waiting_for = record.steady_since, record.waiting_for
     if illness and record.proving:

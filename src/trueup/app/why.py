@@ -11,6 +11,7 @@ from pathlib import Path
 from trueup.app.addresses import stored_stack
 from trueup.app.group_status import GroupStatus
 from trueup.app.pool_status import PoolStatus
+from trueup.app.service_status import ServiceStatus
 from trueup.app.status import ResourceStatus, StackStatus, stack_status
 from trueup.engine.orders import HELD
 from trueup.engine.surroundings import Surroundings
@@ -20,7 +21,7 @@ from trueup.model.records import Failure
 # The waits that name another resource of the stack.
 _WAITS_ON = re.compile(r"dependency (\S+)|(\S+) to stop using it|.*, held by (\S+)")
 _OPEN = ("running", "interrupted")
-_SCRIPTED = ("Trueup::Command", "Trueup::Process")
+_SCRIPTED = ("Trueup::Command", "Trueup::Process", "Trueup::Service")
 _MOST_ADVISED = 3
 
 
@@ -57,6 +58,7 @@ class Explanation:
     # Those that the question is about.
     groups: tuple[GroupStatus, ...] = ()
     pools: tuple[PoolStatus, ...] = ()
+    services: tuple[ServiceStatus, ...] = ()
 
 
 def why(around: Surroundings, stack: str, resource: str | None = None) -> Explanation:
@@ -84,6 +86,7 @@ def explain(
     if resource is not None and resource not in by_name:
         resource = heads.get(resource, resource)
     pools = tuple(each for each in status.pools if resource in (None, each.name))
+    services = tuple(each for each in status.services if resource in (None, each.name))
     known = {*by_name, *failures, *heads.values(), *(each.name for each in pools)}
     if resource is not None and resource not in known:
         hint = did_you_mean(resource, [*by_name, *heads])
@@ -110,12 +113,17 @@ def explain(
     return Explanation(
         stack=status,
         resource=resource,
-        summary=_pool_summary(status, resource, pools) or _summary(status, resource, causes),
+        summary=_service_summary(status, services, causes)
+        or _pool_summary(status, resource, pools)
+        or _summary(status, resource, causes),
         incarnations=tuple(by_name.get(resource or "", ())),
         chain=tuple(chain),
         causes=causes,
-        advice=_each_once([*_pool_advice(status, pools), *advice]),
+        advice=_each_once(
+            [*_service_advice(status, services), *_pool_advice(status, pools), *advice]
+        ),
         pools=pools,
+        services=services,
         groups=tuple(each for each in status.groups if resource in (None, each.name)),
     )
 
@@ -166,6 +174,37 @@ def _each_once(advice: Sequence[Advice]) -> tuple[Advice, ...]:
     for each in advice:
         first.setdefault(each.command, each)
     return tuple(first.values())
+
+
+def _service_summary(
+    status: StackStatus, services: Sequence[ServiceStatus], causes: Sequence[Cause]
+) -> str:
+    """A service can be down though its record is ready. Empty if none needs attention."""
+    if causes or status.state in _OPEN:
+        return ""
+    for service in sorted(services, key=lambda each: not each.waits):
+        if service.waits:
+            return f"{service.name} is not as asked, and waits."
+        if service.trouble:
+            return f"{service.name} needs attention: {service.trouble}"
+        if (last := service.orchestration) is not None and last.ending is None:
+            how = "is in progress" if status.tended else "is open; rerun it with --wait if need be"
+            return f"The {last.kind} of {service.name} {how}."
+    return ""
+
+
+def _service_advice(status: StackStatus, services: Sequence[ServiceStatus]) -> Iterator[Advice]:
+    if any(not each.stopped for each in services) and not status.daemons:
+        yield Advice("Start a daemon, to restart and move its services", _command("serve"))
+    for service in [each for each in services if each.trouble][:_MOST_ADVISED]:
+        address = f"{status.name}/{service.name}"
+        yield Advice(f"See {service.name} on each node", _command("service", "status", address))
+        yield Advice(f"Read the log of {service.name}", _command("logs", address))
+        if service.frozen:
+            yield Advice("Have daemons look after it", _command("service", "unfreeze", address))
+        for node in dict.fromkeys(e.node for e in service.waits if e.step in ("stop", "fence")):
+            text = f"Only if nothing can be running on {node}, say so"
+            yield Advice(text, _command("forget", f"{address}.{node}"))
 
 
 def _pool_summary(status: StackStatus, resource: str | None, pools: Sequence[PoolStatus]) -> str:

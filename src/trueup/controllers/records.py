@@ -35,8 +35,8 @@ def forget(around: Surroundings, stack: str, name: str) -> list[Record]:
 def drop(transaction: Transaction, stack: str, name: str, now: float) -> list[Record]:
     forgotten = [r for r in transaction.records_of(stack, name) if r.live or r.tombstone]
     if forgotten:
-        dropped = [_dropped(record, now) for record in forgotten]
-        _commit(transaction, stack, name, dropped, "forgotten; nothing was deleted", now)
+        gone = [dropped(record, now) for record in forgotten]
+        _commit(transaction, stack, name, gone, "forgotten; nothing was deleted", now)
         note_forgotten(transaction.connection, stack, forgotten)
     return [record for record in forgotten if record.live]
 
@@ -62,7 +62,7 @@ def adopt(
                 f"a sweep of orphans is deleting {mask_text(id, secrets)}; if it is still there in"
                 f" {format_duration(left)}, import it then"
             )
-        changed = [*(_dropped(each, now) for each in unmade), record]
+        changed = [*(dropped(each, now) for each in unmade), record]
         _commit(transaction, stack, name, changed, mask_text(f"imported {id}", secrets), now)
 
 
@@ -118,7 +118,7 @@ def _refuse_if_managed(transaction: Transaction, record: Record, ignoring: set[s
                 raise InputError(f"{what} is already managed as {owner_of(stack)}/{other.name}")
 
 
-def _dropped(record: Record, now: float) -> Record:
+def dropped(record: Record, now: float) -> Record:
     # Without an owner or a tombstone, neither a call in flight nor a later look can bring it back.
     return record.moved(
         Phase.GONE, now, intent=None, owner=None, unanswered=None, holds=(), uses=(), used=()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from trueup.controllers.pools.annex import open_annex
+from trueup.controllers.annexes import open_annex
 from trueup.controllers.proposals import Proposal, prepare
 from trueup.controllers.pruning import prune
 from trueup.engine.budget import renew
@@ -12,7 +12,7 @@ from trueup.engine.leases import LEASE_TIME, reserve
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import TrueupError
 from trueup.model.phases import Phase
-from trueup.model.pools import POOL_TYPE
+from trueup.model.pools import POOL_TYPE, annex_of
 from trueup.model.records import Record, merged
 from trueup.model.runs import Ending, Event, Revision, Run, Stack, Verdict
 from trueup.store import Transaction
@@ -69,7 +69,7 @@ def submit(
         transaction.save_records(name, _restate(around, transaction, stack, proposal, now))
         transaction.add_events(name, [Event(now, run.number, None, "info", event)])
         if any(each.type == POOL_TYPE for each in proposal.revision.definition.resources.values()):
-            open_annex(transaction, stack, now)
+            open_annex(transaction, stack, annex_of(name), now)
         reserve(transaction, name, around.process, now + LEASE_TIME)
     prune(around, name)
     return run.number

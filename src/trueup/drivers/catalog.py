@@ -7,7 +7,7 @@ import pkgutil
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from trueup.drivers import ec2, heat, local, openstack
+from trueup.drivers import ec2, heat, local, openstack, services
 from trueup.model.driver import Driver, Shared
 from trueup.model.errors import InputError, did_you_mean
 from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE
@@ -19,6 +19,7 @@ BUILT_IN: Mapping[str, str] = {
     GROUP_TYPE: "trueup.drivers.groups:GroupDriver",
     MEMBER_TYPE: "trueup.drivers.groups:MemberDriver",
     POOL_TYPE: "trueup.drivers.pools:PoolDriver",
+    **services.TYPES,
     **ec2.TYPES,
     **openstack.TYPES,
     **heat.TYPES,
@@ -41,7 +42,7 @@ class DriverCatalog:
         return self._drivers[type_name]
 
     def _load(self, type_name: str) -> Driver[Any]:
-        path = BUILT_IN.get(type_name) or self._installed.get(type_name)
+        path = {**BUILT_IN, **services.INNER_TYPES}.get(type_name) or self._installed.get(type_name)
         if path is None:
             hint = did_you_mean(type_name, self.names())
             raise InputError(f"unsupported resource type '{type_name}'{hint}")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.engine.budget import spend, unseen, wait
 from trueup.engine.care import DRAIN, TRIAL, after_drain, after_trial
 from trueup.engine.orders import (
@@ -17,6 +15,7 @@ from trueup.engine.orders import (
     Unanswered,
     Unsent,
 )
+from trueup.model.copying import replace
 from trueup.model.driver import Found
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
@@ -128,7 +127,7 @@ def _accepted(
 
 
 def _failed(record: Record, intent: Intent, outcome: Failed, orders: Orders, now: float) -> Record:
-    fault = Fault(intent.step, outcome.kind, outcome.cause, now, intent.round)
+    fault = Fault(intent.step, outcome.kind, outcome.cause, now, intent.round, outcome.origin)
     budget = record.budget
     if record.tombstone:
         return _tombstone_unseen(record, fault, orders, now)

@@ -5,11 +5,10 @@ Nothing is counted apart from the records, so a rerun finds the same places take
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.engine.census import Unit, incarnations, unit_of
 from trueup.engine.goals import fallout
 from trueup.engine.moves import Moves, Refused, Waiting
+from trueup.model.copying import replace
 from trueup.model.definition import Resource
 from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, NONE_MAY_GO_DOWN, Policy
 from trueup.model.records import Record

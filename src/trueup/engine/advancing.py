@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from dataclasses import replace
 
 from trueup.engine.absorb import absorb, usable
 from trueup.engine.arrange import Arranger
 from trueup.engine.brakes import charge
 from trueup.engine.calls import Call, Site
+from trueup.engine.care import TRIAL
 from trueup.engine.decide import decide
 from trueup.engine.dispatcher import Dispatcher
 from trueup.engine.ending import conclude, outputs_of
@@ -25,6 +25,7 @@ from trueup.engine.orders import (
     Unsent,
 )
 from trueup.engine.view import View
+from trueup.model.copying import replace
 from trueup.model.driver import Catalog, Found
 from trueup.model.errors import ErrorClass
 from trueup.model.records import Record, Verb
@@ -173,7 +174,9 @@ class Advancer:
         lapsed = self._leases.lapsed(record.owner, record.name, now)
         if lapsed is None and not cut_short:
             return
-        if detached and not outdated and not intent.verb.reads:
+        # Crash window: a trial delete may never have started, and the failed check that it rests on
+        # is old by now. So it is dropped, and only a new failure brings another.
+        if detached and not outdated and not intent.verb.reads and intent.step != TRIAL:
             self._lease(Decision(record, intent), orders, now)
             return
         self._dispatcher.withdraw(record.uid)
@@ -199,12 +202,16 @@ class Advancer:
         view, record = self.view, decision.record
         record = view.put(replace(record, owner=self._worker, epoch=record.epoch + 1))
         used = (view.records.get(uid) for uid in record.uses) if record.dying else ()
+        container = view.records.get(record.host or "")
+        homeless = container is None or not container.live or view.leaving(container)
         self.calls[record.uid] = Call(
             self._site,
             self._catalog.driver(record.type),
             record,
             now,
             decision.found,
+            unattended=orders.upkeep,
             releasing=orders.aim is Aim.RELEASED,
             leaving=frozenset(each.id for each in used if each and each.id and view.leaving(each)),
+            container_leaving=record.dying and record.host is not None and homeless,
         )

@@ -7,7 +7,6 @@ no I/O of its own.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from trueup.engine import groups
 from trueup.engine.brakes import brake
@@ -19,6 +18,7 @@ from trueup.engine.goals import Known, holds_back, resolve
 from trueup.engine.moves import Moves, Refused, Waiting
 from trueup.engine.orders import Aim, Orders, Rules
 from trueup.engine.relapses import take_up_again
+from trueup.model.copying import replace
 from trueup.model.definition import Resource
 from trueup.model.errors import ErrorClass, TrueupError
 from trueup.model.groups import MEMBER_TYPE

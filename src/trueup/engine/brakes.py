@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.engine.census import Unit, unit_of
 from trueup.engine.goals import fallout, guarded
 from trueup.engine.moves import Moves, Refused, Waiting
 from trueup.engine.orders import HELD, Brake, Hold
+from trueup.model.copying import replace
 from trueup.model.groups import Policy, Share
 from trueup.model.records import Record
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import zlib
-from dataclasses import replace
 
 from trueup.engine.orders import HELD, Orders
+from trueup.model.copying import replace
 from trueup.model.durations import format_duration
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
@@ -66,6 +66,15 @@ def _resumed_phase(record: Record) -> Phase:
 def fail(record: Record, step: str, cause: str, now: float) -> Record:
     failure = Failure(record.name, step, cause)
     return record.moved(Phase.FAILED, now, failure=failure, due=None, waiting_for=None)
+
+
+def _give_up(record: Record, fault: Fault, now: float, afterword: str = "") -> Record:
+    record = fail(record, fault.step, fault.cause + afterword, now)
+    if (origin := fault.origin) is None:
+        return record
+    cause = fault.cause + afterword
+    failure = Failure(record.name, origin.step, cause, origin.node, origin.orchestration)
+    return replace(record, failure=failure)
 
 
 def overdue(record: Record, now: float) -> bool:
@@ -135,19 +144,18 @@ def spend(record: Record, fault: Fault, orders: Orders, now: float) -> Record:
     record = replace(record, error=fault, budget=budget)
     kind = _effective_class(record, fault, orders, now)
     if kind is ErrorClass.CREDENTIALS and not orders.daemon:
-        return fail(record, fault.step, fault.cause, now)
+        return _give_up(record, fault, now)
     if kind is ErrorClass.PERMANENT:
         # A rerun is a fresh try, so what an interrupted run began does not use up this one's.
         inherited = fault.round < orders.round
         if not inherited and budget.tries >= record.retries:
-            return fail(record, fault.step, fault.cause, now)
+            return _give_up(record, fault, now)
         budget = replace(budget, tries=budget.tries + (not inherited), deadline=None)
         record = replace(record, budget=budget)
         if inherited:
             return wait(record, "another try", now, now)
     elif overdue(record, now):
-        cause = f"{fault.cause} (gave up after {format_duration(record.timeout)})"
-        return fail(record, fault.step, cause, now)
+        return _give_up(record, fault, now, f" (gave up after {format_duration(record.timeout)})")
     first, longest, reason = _BACK_OFF[kind]
     delay = min(first * 2 ** min(budget.backoffs - 1, 16), longest) * _jitter(record)
     return wait(record, reason, min(now + delay, budget.deadline or math.inf), now)

@@ -5,15 +5,16 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from trueup.engine.care import DRAIN
 from trueup.engine.orders import Accepted, Created, Failed, Outcome, Ran, Seen
 from trueup.model.care import Hook, Hooks
+from trueup.model.copying import replace
 from trueup.model.driver import Driver, Found, Sighting, Step, Target
-from trueup.model.errors import DriverError, ErrorClass, StillRunning, TrueupError
+from trueup.model.errors import DriverError, ErrorClass, StillRunning, StoreError, TrueupError
 from trueup.model.masking import mask_text
 from trueup.model.records import Intent, Record, Verb
 from trueup.model.specs import parse_spec
@@ -49,9 +50,11 @@ class Call:
     found: Found | None = None
     releasing: bool = False
     leaving: frozenset[str] = frozenset()
+    container_leaving: bool = False
     # A survey's look or probe, for which nothing was committed.
     planning: bool = False
     probing: bool = False
+    unattended: bool = False
 
     @property
     def intent(self) -> Intent | None:
@@ -97,6 +100,8 @@ class Call:
             doubted=record.doubted,
             deleting=record.dying or not record.live,
             leaving=self.leaving,
+            unattended=self.unattended,
+            container_leaving=self.container_leaving,
             attempt=self.intent.attempt if self.intent else None,
             index=record.member.index if record.member else None,
             variables=record.care.variables,
@@ -219,7 +224,10 @@ def _plain(value: Any) -> Any:
 
 def _failure(call: Call, error: Exception) -> Failed:
     if isinstance(error, DriverError):
-        kind, cause, in_doubt = error.kind, str(error), error.in_doubt
+        cause = _fit_to_show(str(error), call.record)
+        return Failed(error.kind, cause, error.in_doubt, error.origin)
+    if isinstance(error, StoreError):
+        kind, cause, in_doubt = ErrorClass.TRANSIENT, str(error), True
     elif isinstance(error, TrueupError):
         kind, cause, in_doubt = ErrorClass.PERMANENT, str(error), False
     else:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 from trueup.engine.budget import fail, overdue, poll, wait
 from trueup.engine.intents import call
 from trueup.engine.orders import HELD, Decision, Hold, Orders
 from trueup.model.care import Health, Illness
+from trueup.model.copying import replace
 from trueup.model.durations import format_duration
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from trueup.engine.moves import Moves, Refused
+from trueup.model.copying import replace
 from trueup.model.driver import Claim
 from trueup.model.errors import ErrorClass
 from trueup.model.records import Record, merged

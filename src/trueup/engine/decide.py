@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.engine.absorb import adopt
 from trueup.engine.budget import fail, poll, spend, wait
 from trueup.engine.care import after_failed_probe, draining, steadying
 from trueup.engine.intents import call
 from trueup.engine.orders import Aim, Decision, Orders, Ran, Rules, Seen
+from trueup.model.copying import replace
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
 from trueup.model.records import Budget, Fault, Record, Verb
@@ -99,7 +98,7 @@ def _at_rest(record: Record, orders: Orders, seen: Seen | Ran | None) -> bool:
 def _towards_made(record: Record, orders: Orders, seen: Seen | None, now: float) -> Decision:
     rules = orders.rules
     # A fresh uid is on no object, so a first create of a marked one needs no look.
-    if record.doubted or not rules.marked:
+    if record.doubted or not rules.marked or record.spec.get(rules.host_property or ""):
         if seen is None:
             return call(record, orders, Verb.LOOK, now)
         if seen.own is not None and record.doubted:

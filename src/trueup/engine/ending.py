@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from trueup.engine.goals import Known
 from trueup.engine.view import View
+from trueup.model.copying import replace
 from trueup.model.definition import NotYetKnown
 from trueup.model.driver import Catalog
 from trueup.model.errors import TrueupError

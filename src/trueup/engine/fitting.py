@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from trueup.engine.admission import Turn
 from trueup.engine.brakes import charge, leave_to_replace
 from trueup.engine.goals import Goal, choose, fallout, guarded
 from trueup.engine.moves import Moves, Refused
+from trueup.model.copying import replace
 from trueup.model.groups import MEMBER_TYPE
 from trueup.model.phases import Phase
 from trueup.model.records import Budget, Record, merged
@@ -127,7 +127,7 @@ class Fitter:
             inherited = old.attributes if old.was_ready and old.vanished else old.inherited
             new = replace(new, budget=budget, due=old.due, error=old.error, inherited=inherited)
             new = replace(new, relapses=old.relapses, drift=old.drift)
-        if old.broken:
+        if old.broken or self.moves.catalog.driver(old.type).solitary:
             moves.evict(old, reason)
         elif not old.retired:
             moves.retire(old)

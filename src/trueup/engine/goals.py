@@ -6,9 +6,10 @@ Pure, and shared by the plan and the run, so that the two cannot disagree.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+from trueup.model.copying import replace
 from trueup.model.definition import NotYetKnown, Resolver, Resource
 from trueup.model.driver import Catalog, Claim, Driver, Scope, Spec
 from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, SUMMARY_TYPES
@@ -174,6 +175,18 @@ def _differences(record: Record, goal: Goal) -> tuple[tuple[str, ...], tuple[str
     forcing = list(driver.forces_replacement(old, new, known)) if known else []
     forcing += [name for name in goal.unknown if name not in driver.changeable(new)]
     return (*known, *goal.unknown), tuple(forcing)
+
+
+def discards(goal: Goal, record: Record, stored: Mapping[str, Any]) -> bool:
+    """Whether its change in place loses data. `stored` is its spec from before any refresh."""
+    driver = goal.driver
+    # Asking costs a parse, so only the few types that have an opinion are asked.
+    if type(driver).discards is Driver.discards:
+        return False
+    try:
+        return driver.discards(parse_spec(driver.spec_type, stored), goal.spec(like=record))
+    except BadSpec:
+        return False
 
 
 def scope_for(record: Record, resource: Resource, driver: Driver[Any]) -> Scope | None:

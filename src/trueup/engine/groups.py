@@ -7,11 +7,11 @@ group's dependents, so the ordinary order moves them off a member before it is d
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import replace
 
 from trueup.engine.goals import Goal, Known, resolve
 from trueup.engine.moves import Moves, Waiting
 from trueup.engine.view import View
+from trueup.model.copying import replace
 from trueup.model.definition import Resource
 from trueup.model.groups import GROUP_TYPE, Member
 from trueup.model.records import Record, merged

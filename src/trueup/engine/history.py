@@ -8,16 +8,20 @@ from trueup.engine.orders import HELD
 from trueup.model.groups import GROUP_TYPE, SUMMARY_TYPES
 from trueup.model.phases import Phase
 from trueup.model.records import Record, Verb
+from trueup.model.services import INSTANCE_TYPE
 
 
 def tell(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:
     """Level and text of each event."""
+    if new.type == INSTANCE_TYPE:
+        # Its service tells what it does.
+        return
     which = " (duplicate)" if new.stray else ""
     known = f" {new.id}" if new.id and new.id != new.uid else ""
     # A new incarnation's error is its predecessor's, which has been told.
     if new.error and not new.failure and old is not None and _news(old, new):
         then = f"; waiting for {new.waiting_for}" if new.waiting_for else ""
-        yield "warning", f"{new.error.step} failed: {new.error.cause}{then}"
+        yield "warning", new.error.brief + then
     if new.broken and new.was_ready and not (old and old.broken):
         yield "warning", f"needs remaking: {new.broken}"
     if old is not None and new.live:
@@ -25,7 +29,7 @@ def tell(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:
     failure = new.failure or new.setback
     if failure and not (old and failure in (old.failure, old.setback)):
         then = "; handing back to the old one" if new.setback and not new.failure else ""
-        yield "error", f"{failure.step} failed: {failure.cause}{then}"
+        yield "error", failure.brief + then
     if new.type in SUMMARY_TYPES:
         yield from _tell_of_summary(old, new)
     elif new.phase is Phase.GONE:

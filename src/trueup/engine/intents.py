@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.engine.orders import Decision, Orders
+from trueup.model.copying import replace
 from trueup.model.driver import Found
 from trueup.model.records import Intent, Record, Verb
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.engine.budget import renew
 from trueup.engine.goals import fallout, guarded
 from trueup.engine.stewards import Steward
 from trueup.engine.view import View
+from trueup.model.copying import replace
 from trueup.model.driver import Catalog
 from trueup.model.errors import TrueupError
 from trueup.model.groups import SUMMARY_TYPES

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any
 
 from trueup.model.driver import Driver, Found, Step
-from trueup.model.errors import ErrorClass
+from trueup.model.errors import ErrorClass, Origin
 from trueup.model.records import Intent, Record
 
 # A script's check gets this long to agree with the script.
@@ -27,12 +27,14 @@ class Rules:
     # unless the user has overridden the second.
     lag: float
     settle: float
+    host_property: str | None = None
 
     @classmethod
     def of(cls, driver: Driver[Any], settle: float | None) -> Rules:
         if settle is None or not driver.settle:
             settle = driver.settle
-        return cls(driver.marked, driver.idempotent, driver.detached, driver.settle, settle)
+        traits = driver.marked, driver.idempotent, driver.detached
+        return cls(*traits, driver.settle, settle, driver.host_property)
 
     @property
     def patience(self) -> float:
@@ -131,6 +133,7 @@ class Failed:
     kind: ErrorClass
     cause: str
     in_doubt: bool
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True, slots=True)

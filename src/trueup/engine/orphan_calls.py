@@ -9,11 +9,11 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from trueup.engine.calls import Site
+from trueup.model.copying import replace
 from trueup.model.driver import Catalog, Driver, Owned, Scope, Target
 from trueup.model.errors import DriverError, ErrorClass, StillRunning, TrueupError
 from trueup.model.orphans import Listing, Marked, Place, Unlisted

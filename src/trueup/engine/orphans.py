@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
+from trueup.model.copying import replace
 from trueup.model.orphans import Fate, Finding, Ledger, Listing, Marked, Standing
 from trueup.model.pools import owner_of
 from trueup.model.records import Record

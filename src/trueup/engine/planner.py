@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 from trueup.engine.decide import damage, strays_of
-from trueup.engine.goals import Change, Goal, choose, fallout, guarded, resolve
+from trueup.engine.goals import Change, Goal, choose, discards, fallout, guarded, resolve
 from trueup.engine.groups import narrowed
 from trueup.engine.orders import Failed, Rules, Seen
+from trueup.engine.prospects import Prospect, Prospects
+from trueup.model.copying import replace
 from trueup.model.definition import Definition, NotYetKnown, Resource
 from trueup.model.driver import Catalog, Claim, Driver
 from trueup.model.errors import InputError, TrueupError
@@ -18,41 +19,10 @@ from trueup.model.groups import NONE_MAY_GO_DOWN, SUMMARY_TYPES, Policy
 from trueup.model.masking import HIDDEN, mask, mask_text
 from trueup.model.phases import Phase
 from trueup.model.plans import UNKNOWN, Action, Kind, Order, Plan, PropertyChange
+from trueup.model.pools import POOL_TYPE, as_written
 from trueup.model.records import Failure, Record, Verb
 from trueup.model.specs import BadSpec
 from trueup.template import evaluate, is_hidden
-
-
-@dataclass(frozen=True, slots=True)
-class _Prospect:
-    """What is known now of how a resource will be."""
-
-    driver: Driver[Any]
-    uid: str
-    id: str | None
-    attributes: Mapping[str, Any]
-    # Attributes not to be relied on; None for all that are not in `attributes`.
-    unsure: frozenset[str] | None
-
-
-class _Prospects(dict[str, _Prospect]):
-    def reference(self, resource: str) -> Any:
-        prospect = self[resource]
-        if (attribute := prospect.driver.reference) is not None:
-            return self.attributes(resource, attribute).get(attribute, prospect.id)
-        if prospect.id is None:
-            raise NotYetKnown
-        return prospect.id
-
-    def attributes(self, resource: str, wanted: str | None) -> Mapping[str, Any]:
-        prospect = self[resource]
-        if prospect.unsure is None:
-            sure = wanted in prospect.attributes
-        else:
-            sure = wanted not in prospect.unsure if wanted else not prospect.unsure
-        if not sure:
-            raise NotYetKnown
-        return prospect.attributes
 
 
 class Planner:
@@ -80,7 +50,7 @@ class Planner:
         self._by_name: defaultdict[str, list[Record]] = defaultdict(list)
         self._users: defaultdict[str, list[Record]] = defaultdict(list)
         self._holders: dict[str, Record] = {}
-        self._prospects = _Prospects()
+        self._prospects = Prospects()
         # Uid to the resource for whose sake it has to go first.
         self._evicted: dict[str, str] = {}
         self._actions: list[Action] = []
@@ -104,7 +74,7 @@ class Planner:
         self._policies = {n: r.policy for n, r in definition.resources.items() if r.policy}
         for resource in definition.resources.values():
             driver = self._catalog.driver(resource.type)
-            self._prospects[resource.name] = _Prospect(driver, resource.name, None, {}, None)
+            self._prospects[resource.name] = Prospect(driver, resource.name, None, {}, None)
             try:
                 self._plan_resource(resource, driver)
             except (TrueupError, BadSpec) as error:
@@ -185,10 +155,10 @@ class Planner:
                 f"its external_id cannot change; `trueup forget` it to let go of {old.id}"
             )
         if old is None:
-            self._prospects[name] = _Prospect(goal.driver, name, id, {}, None)
+            self._prospects[name] = Prospect(goal.driver, name, id, {}, None)
             self._add(goal, "create", f"it is external: {id} is only checked")
         else:
-            self._prospects[name] = _Prospect(goal.driver, old.uid, id, old.attributes, frozenset())
+            self._prospects[name] = Prospect(goal.driver, old.uid, id, old.attributes, frozenset())
             look = self._looks.get(old.uid)
             if cause := look.cause if isinstance(look, Failed) else old.broken:
                 self._failures.append(Failure(name, Verb.LOOK, cause))
@@ -216,7 +186,7 @@ class Planner:
     def _plan_new(self, goal: Goal, old: Record | None, change: Change, order: Order) -> None:
         name = goal.resource.name
         foreseen = self._foreseen(goal)
-        self._prospects[name] = _Prospect(goal.driver, name, foreseen.get("id"), foreseen, None)
+        self._prospects[name] = Prospect(goal.driver, name, foreseen.get("id"), foreseen, None)
         loses_data = old is not None and not old.retired and guarded(old, self._catalog)
         if old is None:
             self._add(goal, "create", "it is new", self._diff(goal, None, change))
@@ -244,7 +214,7 @@ class Planner:
         ):
             # Its dependents are shown each set of members on the way, not only the last.
             foreseen = {"size": resource.policy.size}
-        self._prospects[resource.name] = _Prospect(goal.driver, resource.name, None, foreseen, None)
+        self._prospects[resource.name] = Prospect(goal.driver, resource.name, None, foreseen, None)
         if old is None or not old.was_ready:
             self._add(goal, "create", "it is new")
         else:
@@ -258,6 +228,7 @@ class Planner:
     ) -> Order:
         """`cramped` says that its group has no room for a second incarnation."""
         order: Order = "create-first"
+        cramped |= old is not None and self._catalog.driver(old.type).solitary
         first = [old] if old is not None and (old.broken or not old.was_ready or cramped) else []
         first += [r for r in self._by_name.get(name, ()) if r.live and r.retired and r.broken]
         for claim in claims:
@@ -286,7 +257,7 @@ class Planner:
         touched = driver.affects if step or record.earlier else change.changed
         unsure = {each for key in touched for each in driver.affects.get(key, ())}
         foreseen = self._foreseen(goal) if unsure or not record.was_ready else {}
-        self._prospects[name] = _Prospect(
+        self._prospects[name] = Prospect(
             driver,
             record.uid,
             record.id or foreseen.get("id"),
@@ -298,8 +269,9 @@ class Planner:
         if not record.was_ready:
             self._add(goal, "create", "it is not finished yet", diff)
         elif change.changed:
-            reason = f"{', '.join(change.changed)} can change in place"
-            self._add(goal, "update", reason, diff, downtime=downtime)
+            what = ", ".join(each.name for each in diff) or "where its machines are made"
+            reason, loss = f"{what} can change in place", discards(goal, record, stored)
+            self._add(goal, "update", reason, diff, downtime=downtime, data_loss=loss)
         elif record.retired:
             self._add(goal, "update", "its earlier incarnation is taken back")
         elif record.earlier or (record.phase is not Phase.READY and not isinstance(seen, Failed)):
@@ -351,14 +323,19 @@ class Planner:
         def shown(name: str, value: Any) -> Any:
             return HIDDEN if name in hidden and value is not None else mask(value, self._secrets)
 
+        before, after = old.spec if old else {}, goal.properties
+        names = list(change.changed if old else goal.resource.properties)
+        if goal.resource.type == POOL_TYPE:
+            before, after = as_written(before), as_written(after)
+            names = [n for n in names if n in goal.unknown or before.get(n) != after.get(n)]
         return tuple(
             PropertyChange(
                 name,
-                shown(name, old.spec.get(name)) if old else None,
-                UNKNOWN if name in goal.unknown else shown(name, goal.properties.get(name)),
+                shown(name, before.get(name)),
+                UNKNOWN if name in goal.unknown else shown(name, after.get(name)),
                 old is not None and name in change.forcing,
             )
-            for name in (change.changed if old else goal.resource.properties)
+            for name in names
         )
 
     def _add(

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.engine.budget import renew
 from trueup.engine.moves import Moves
+from trueup.model.copying import replace
 from trueup.model.errors import ErrorClass
 from trueup.model.records import Record
 

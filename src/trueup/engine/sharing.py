@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.engine.dispatcher import takes_room
 from trueup.engine.leases import Leases
 from trueup.engine.reach import places_of, runs_here
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.view import View
+from trueup.model.copying import replace
 from trueup.model.records import Record, Verb
 
 AWAITS_SCRIPT = "a script on another machine to time out, or a worker there to come back"

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
 from trueup.engine.calls import Call
 from trueup.engine.decide import strays_of
 from trueup.engine.orders import Failed, Ran, Seen
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.errors import DriverError, ErrorClass
 from trueup.model.phases import Phase
 from trueup.model.records import Record

@@ -45,8 +45,8 @@ class View:
         self.holders: dict[str, str] = {}
         # For each record changed here and not yet stored, what it was before.
         self.unsaved: dict[str, tuple[Record | None, Record]] = {}
-        # For a steward: the resources it has ordered or, with None, dismissed, and the heads of
-        # members that have changed.
+        # For a steward: the resources it has ordered or, with None, dismissed, and those that have
+        # changed. A member is named by its head.
         self.ordered: dict[str, Resource | None] = {}
         self.touched: Names = {}
         # Resource, level and text of events that no change to a record tells of.
@@ -227,6 +227,8 @@ class View:
                 self.agenda.stir(unit.circle, self.census.names(unit))
                 if unit.circle in self.wanted:
                     self.wake([unit.circle])
+            elif each is not None:
+                self.touched[each.name] = None
 
     def _drop_name(self, record: Record) -> None:
         self._by_name[record.name].pop(record.uid, None)

@@ -9,7 +9,6 @@ from __future__ import annotations
 import heapq
 import math
 import zlib
-from dataclasses import replace
 
 from trueup.engine.budget import renew
 from trueup.engine.calls import Call
@@ -18,12 +17,15 @@ from trueup.engine.decide import strays_of
 from trueup.engine.orders import Outcome, Ran, Seen
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.survey import is_in_order, is_whole
+from trueup.model.copying import replace
 from trueup.model.phases import Phase
 from trueup.model.records import Record
 from trueup.model.runs import Stack
 from trueup.store import GONE_KEPT
 
 _A_MOMENT = 1e-3
+# With nothing due it reads a busy stack no more often, and so skips most of a record's changes.
+_BETWEEN_READS = 0.5
 
 
 class Watch:
@@ -38,6 +40,7 @@ class Watch:
         self._seq = 0
         self._read_at = around.clock()
         self._next_look = 0.0
+        self._put_off = False
         self._probes: list[tuple[float, str]] = []
         self._scheduled: set[str] = set()
         self._answers: list[tuple[Call, Outcome]] = []
@@ -60,6 +63,11 @@ class Watch:
     def tick(self) -> None:
         if self.done:
             return
+        now = self._around.clock()
+        busy = self._answers or self._dispatcher.open or not self._is_on()
+        self._put_off = not busy and now < min(self._next_due(), self._read_at + _BETWEEN_READS)
+        if self._put_off:
+            return
         self._catch_up()
         answers, self._answers = self._answers, []
         for call, outcome in answers:
@@ -71,9 +79,12 @@ class Watch:
 
     def wait(self, longest: float) -> None:
         if self._is_on():
-            due = min(self._next_look, self._probes[0][0] if self._probes else math.inf)
-            longest = min(longest, due - self._around.clock())
+            read = self._read_at + _BETWEEN_READS if self._put_off else math.inf
+            longest = min(longest, min(self._next_due(), read) - self._around.clock())
         self._answers += self._dispatcher.wait(longest)
+
+    def _next_due(self) -> float:
+        return min(self._next_look, self._probes[0][0] if self._probes else math.inf)
 
     def _is_on(self) -> bool:
         """An open run looks for itself."""
@@ -98,9 +109,9 @@ class Watch:
                 self._records.pop(record.uid, None)
 
     def _schedule(self, record: Record, now: float) -> None:
-        if record.care.health is not None and record.uid not in self._scheduled:
+        every = record.care.health.every if record.care.health else record.care.look_every
+        if every is not None and record.uid not in self._scheduled:
             # Spread over the interval, so that a large group is not probed all at once.
-            every = record.care.health.every
             offset = zlib.crc32(record.uid.encode()) / 2**32 * every
             heapq.heappush(self._probes, (now + every - (now - offset) % every, record.uid))
             self._scheduled.add(record.uid)
@@ -117,7 +128,8 @@ class Watch:
             self._scheduled.discard(uid)
             if (known := self._records.get(uid)) is not None:
                 self._schedule(known, now + _A_MOMENT)
-                self._probe(known, now)
+                if not self._probe(known, now) and self._is_at_rest(known):
+                    self._ask(known, now, probing=False)
 
     def _is_at_rest(self, record: Record) -> bool:
         sound = record.phase is Phase.READY and record.verified == self._stack.round
@@ -134,7 +146,9 @@ class Watch:
         driver = self._around.catalog.driver(record.type)
         if driver.blind and not probing:
             return
-        call = Call(self._site, driver, record, now, planning=True, probing=probing)
+        call = Call(
+            self._site, driver, record, now, planning=True, probing=probing, unattended=True
+        )
         if call.key not in self._dispatcher.open and record.intent is None:
             self._dispatcher.submit(call)
 

@@ -36,6 +36,8 @@ class Care:
     drain: Drain | None = None
     # How long a new or changed one must stay in order before it is ready.
     min_ready: float = 0.0
+    # How often a daemon looks at it, if more often than at the rest of its stack.
+    look_every: float | None = None
     # Where the commands run, whatever the resource's type; filled in when the stack is planned.
     place: Mapping[str, str] = field(default_factory=dict)
     # For all its scripts: what its pool says about it.

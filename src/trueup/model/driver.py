@@ -74,6 +74,10 @@ class Target(Generic[S]):
     deleting: bool = False
     # For `delete`: ids of the objects it refers to that are going to be deleted as well.
     leaving: frozenset[str] = frozenset()
+    # A daemon makes the call, outside any run.
+    unattended: bool = False
+    # It is being deleted, and what it is `contained_in` is going too, or has gone.
+    container_leaving: bool = False
     # Rises with each new call for this uid, and is the same when a call is repeated to re-attach.
     # None in a plan, which must not disturb a call in progress.
     attempt: int | None = None
@@ -203,6 +207,11 @@ class Driver(ABC, Generic[S]):
     # It has no steps and `observe` always answers None, so the engine need not ask.
     blind: ClassVar[bool] = False
     holds_data: ClassVar[bool] = False
+    # Two incarnations of one resource cannot coexist, so a replacement deletes the old one first.
+    solitary: ClassVar[bool] = False
+    # The property that, if set, names another machine to work on. A look must then succeed before
+    # the create is sent, so that a machine which never answered is known to hold nothing.
+    host_property: ClassVar[str | None] = None
     # Seconds within which a change shows in `observe`.
     settle: ClassVar[float] = 0.0
     # Seconds allowed for getting ready or gone, unless the resource says otherwise.
@@ -273,6 +282,10 @@ class Driver(ABC, Generic[S]):
         """Which of the changed properties cannot be changed in place."""
         changeable = self.changeable(new)
         return [name for name in changed if name not in changeable]
+
+    def discards(self, old: S, new: S) -> bool:
+        """Whether this change in place loses data, and so needs the operator's leave."""
+        return False
 
     def replaced_always(self, spec: S) -> bool:
         """Whether every apply is to make it anew, changed or not."""

@@ -54,6 +54,15 @@ class ErrorClass(StrEnum):
     PERMANENT = "permanent"
 
 
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where inside an orchestration a call's failure lies."""
+
+    orchestration: str
+    step: str
+    node: str | None
+
+
 class DriverError(TrueupError):
     """A provider call failed.
 
@@ -62,8 +71,16 @@ class DriverError(TrueupError):
     which are refusals.
     """
 
-    def __init__(self, kind: ErrorClass, message: str, *, in_doubt: bool | None = None) -> None:
+    def __init__(
+        self,
+        kind: ErrorClass,
+        message: str,
+        *,
+        in_doubt: bool | None = None,
+        origin: Origin | None = None,
+    ) -> None:
         super().__init__(message)
+        self.origin = origin
         self.kind = kind
         self.in_doubt = kind is ErrorClass.TRANSIENT if in_doubt is None else in_doubt
 

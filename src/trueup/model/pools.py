@@ -32,7 +32,7 @@ def annex_of(stack: str) -> str:
 
 def owner_of(stack: str) -> str:
     """The stack that users know: itself, unless it is an annex."""
-    return stack.removesuffix(_ANNEX)
+    return stack.partition("/")[0]
 
 
 class Tag(Spec):

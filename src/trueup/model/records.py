@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from trueup.model.care import Care, Hook, Illness
+from trueup.model.copying import replace
 from trueup.model.driver import Claim
-from trueup.model.errors import ErrorClass
+from trueup.model.errors import ErrorClass, Origin
 from trueup.model.groups import Member
 from trueup.model.phases import TRANSITIONS, Phase
 
@@ -59,6 +60,12 @@ class Fault:
     at: float
     # The round in which the call began. One inherited from an earlier round costs no retry.
     round: int
+    origin: Origin | None = None
+
+    @property
+    def brief(self) -> str:
+        step, node = (self.origin.step, self.origin.node) if self.origin else (self.step, None)
+        return Failure("", step, self.cause, node).brief
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,9 +76,17 @@ class Failure:
     step: str
     cause: str
     node: str | None = None
+    # The service's orchestration that the step was part of, where the run is its stack's.
+    within: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.step} failed on {self.node or self.resource}: {self.cause}"
+        text = f"{self.step} failed on {self.node or self.resource}: {self.cause}"
+        return f"{self.within} failed: {text} (service {self.resource})" if self.within else text
+
+    @property
+    def brief(self) -> str:
+        """For where the resource is known."""
+        return f"{self.step} failed{f' on {self.node}' if self.node else ''}: {self.cause}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

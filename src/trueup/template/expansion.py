@@ -11,6 +11,7 @@ from trueup.model.care import Care
 from trueup.model.driver import Driver
 from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, Member, Policy
 from trueup.model.pools import POOL_TYPE
+from trueup.model.services import INSTANCE_TYPE
 from trueup.template import limits
 from trueup.template.arguments import bind_arguments
 from trueup.template.bindings import Bindings
@@ -110,6 +111,8 @@ class Expander:
     def _built_in(self, type_name: str) -> Kind:
         if type_name == MEMBER_TYPE:
             raise BadValue(f"{MEMBER_TYPE} is not for stack files; name a template as the type")
+        if type_name == INSTANCE_TYPE:
+            raise BadValue(f"{INSTANCE_TYPE} is not for stack files")
         if type_name in (RESOURCE_GROUP, GROUP_TYPE):
             return Kind(type_name)
         return Kind(type_name, self._compilation.driver(type_name))

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
 
+from trueup.model.copying import replace
 from trueup.model.definition import Definition, Expression, Pattern, Resource
 from trueup.model.errors import InputError
 from trueup.model.groups import Member

@@ -13,11 +13,11 @@ from __future__ import annotations
 import functools
 import graphlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
+from trueup.model.copying import replace
 from trueup.model.definition import Expression, Resource
 from trueup.model.driver import Scope
 from trueup.model.groups import Member

@@ -14,7 +14,7 @@ from trueup.app.resalloc.config import POOLS_FILE, Server
 from trueup.app.resalloc.database import Contents, Unusable, read_database, shown
 from trueup.app.resalloc.rivals import sign_of_resalloc
 from trueup.app.resalloc.settings import STACK, PoolSettings, hooks_place, pool_resource
-from trueup.controllers.pools.annex import open_annex
+from trueup.controllers.annexes import open_annex
 from trueup.controllers.pools.members import resources_of
 from trueup.controllers.pools.stock import Source
 from trueup.engine.fitting import incarnate
@@ -100,7 +100,7 @@ def _import(
     transaction.lock(STACK, create=True)
     stack, ledger, now = transaction.stack(STACK), Ledger(transaction), around.clock()
     assert stack is not None
-    open_annex(transaction, stack, now)
+    open_annex(transaction, stack, _ANNEX, now)
     transaction.lock(_ANNEX)
     ledger.lock()
     if _is_past(transaction):

@@ -1,0 +1,201 @@
+"""Takes one instance a step towards up, down, provisioned or unprovisioned.
+
+Each function says whether the instance is there. If it is not, then it is busy, has been given a
+task, or has had the reason put on the board.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+
+from trueup.controllers.services.board import Board
+from trueup.controllers.services.state import Instance
+from trueup.drivers.services.duties import Act, Answer, Task
+from trueup.drivers.services.spec import Part
+from trueup.model.durations import format_duration
+
+_RESTART_DELAY = 0.5
+
+
+def for_all(move: Callable[[Board, Instance], bool], board: Board, them: list[Instance]) -> bool:
+    """Each is moved, whether or not those before it are there."""
+    return sum(move(board, each) for each in them) == len(them)
+
+
+def is_down(instance: Instance) -> bool:
+    return not _to_stop(instance, _active(instance))
+
+
+def bring_down(board: Board, instance: Instance) -> bool:
+    """All but its standby resources."""
+    return stop(board, instance, _active(instance))
+
+
+def stop(board: Board, instance: Instance, parts: Iterable[Part]) -> bool:
+    """One that has crashed, or whose start failed, is stopped too: it may yet come up."""
+    if not (running := _to_stop(instance, parts)):
+        return True
+    if _is_at_hand(board, instance, Act.STOP):
+        task = Task(act=Act.STOP, part=running[-1].name, leader=_is_holder(board, instance))
+        if board.order(instance, task):
+            instance.armed = False
+    return False
+
+
+def undo(board: Board, instance: Instance) -> bool:
+    instance.undo = [name for name in instance.undo if name in instance.live]
+    return stop(board, instance, (p for p in instance.resources if p.name in instance.undo))
+
+
+def bring_up(board: Board, instance: Instance, *, provisioning: bool = False) -> bool:
+    """Wholly if it is a holder, and otherwise only its standby resources."""
+    holder = _is_holder(board, instance)
+    if not _is_at_hand(board, instance, "check") or instance.undo:
+        return False
+    for part in instance.resources:
+        if provisioning and not _provision(board, instance, part):
+            return False
+        wanted = part.start is not None and (holder or part.standby)
+        if wanted and instance.is_up(part) is not Answer.YES and not _start(board, instance, part):
+            return False
+    instance.raised = []
+    if holder and not instance.armed:
+        instance.setbacks.pop(Act.START, None)
+        instance.armed = True
+        board.notes.append(("info", f"up on {instance.name}"))
+    return True
+
+
+def take_apart(board: Board, instance: Instance, names: Collection[str] | None = None) -> bool:
+    """Stop and unprovision each resource, or the named ones, from the last."""
+    for part in reversed(instance.resources):
+        if names is not None and part.name not in names:
+            continue
+        if not stop(board, instance, [part]):
+            return False
+        if part.unprovision is not None and part.name in instance.made:
+            last = not any(part.name in each.made for each in board.others(instance))
+            leader = last if part.shared else _is_holder(board, instance)
+            if _is_at_hand(board, instance, Act.UNPROVISION):
+                _order_provisioning(board, instance, Act.UNPROVISION, part, leader=leader)
+            return False
+    return True
+
+
+def _is_holder(board: Board, instance: Instance) -> bool:
+    return instance.name in board.service.holders
+
+
+def _active(instance: Instance) -> list[Part]:
+    return [part for part in instance.resources if not part.standby]
+
+
+def _to_stop(instance: Instance, parts: Iterable[Part]) -> list[Part]:
+    """An optional one is not waited for on a node that cannot be reached."""
+    live = (part for part in parts if part.name in instance.live)
+    return [part for part in live if instance.sight.trouble is None or not part.optional]
+
+
+def _is_at_hand(board: Board, instance: Instance, step: str) -> bool:
+    if board.is_busy(instance):
+        return False
+    if instance.sight.trouble is not None:
+        board.block(instance, step, instance.sight.trouble)
+    return instance.sight.trouble is None
+
+
+def _provision(board: Board, instance: Instance, part: Part) -> bool:
+    if doubt := instance.sight.provisioned_doubts.get(part.name):
+        board.block(instance, "provisioned", f"{part.name}: {doubt}")
+        return False
+    others = board.others(instance)
+    if part.shared and any(part.name in each.leading for each in others):
+        return False
+    if instance.has(part):
+        return True
+    if not board.may(instance, Act.PROVISION):
+        return False
+    first = part.name in instance.leading or not any(each.has(part) for each in others)
+    leader = first if part.shared else _is_holder(board, instance)
+    # Whatever an earlier script left when it failed is cleared away first.
+    act = Act.UNPROVISION if part.name in instance.made and part.unprovision else Act.PROVISION
+    ordered = _order_provisioning(board, instance, act, part, leader=leader)
+    if ordered and part.shared and leader and part.name not in instance.leading:
+        instance.leading.append(part.name)
+    return False
+
+
+def _order_provisioning(
+    board: Board, instance: Instance, act: Act, part: Part, *, leader: bool
+) -> bool:
+    if not board.order(instance, Task(act=act, part=part.name, leader=leader)):
+        return False
+    # Crash window: this is committed with the order, so a script that is cut short stays in doubt.
+    instance.made[part.name] = False
+    return True
+
+
+def _start(board: Board, instance: Instance, part: Part) -> bool:
+    """Whether the resources after it may go on without it."""
+    orchestration = board.service.open
+    dispensable = part.optional or not (orchestration or _is_holder(board, instance))
+    if (obstacle := _obstacle(instance, part)) is not None:
+        if not dispensable:
+            board.block(instance, *obstacle)
+        return dispensable
+    if orchestration is not None:
+        if dispensable and f"{instance.name} {Act.START} {part.name}" in orchestration.tried:
+            return True
+    elif instance.armed if not dispensable else part.name in instance.live:
+        return _restart(board, instance, part, dispensable=dispensable)
+    elif dispensable and part.status is None and part.name in instance.restarts:
+        return True
+    if _order_start(board, instance, part) and part.name not in instance.raised:
+        instance.raised.append(part.name)
+        instance.restarts.setdefault(part.name, [])
+    return False
+
+
+def _obstacle(instance: Instance, part: Part) -> tuple[str, str] | None:
+    if not instance.has(part):
+        return Act.START, f"{part.name} is not provisioned"
+    if instance.is_up(part) is Answer.UNKNOWN:
+        return "status", f"{part.name}: {instance.sight.up_doubts.get(part.name)}"
+    return None
+
+
+def _restart(board: Board, instance: Instance, part: Part, *, dispensable: bool) -> bool:
+    window = board.service.spec.restart_window
+    times = board.recent(instance.restarts.get(part.name, ()))
+    if len(times) < part.restarts:
+        if times and board.now < times[-1] + _RESTART_DELAY:
+            board.wake_at(times[-1] + _RESTART_DELAY)
+        elif _order_start(board, instance, part):
+            instance.restarts[part.name] = [*times, board.now]
+            count = f"{len(times) + 1} of {part.restarts}"
+            board.warn(f"{part.name} is down on {instance.name}; restart {count}")
+        return False
+    if dispensable:
+        if times:
+            board.wake_at(times[0] + window)
+        return True
+    spent = f", after {len(times)} restart(s) in {format_duration(window)}" if times else ""
+    board.set_back(instance, Act.START, f"{part.name} went down{spent}")
+    instance.armed = False
+    return False
+
+
+def _order_start(board: Board, instance: Instance, part: Part) -> bool:
+    # The one rule that keeps a service off more nodes than it is meant for.
+    elsewhere = sum(not is_down(each) for each in board.others(instance))
+    if not part.standby and elsewhere >= board.service.spec.copies:
+        return False
+    task = Task(act=Act.START, part=part.name, leader=_is_holder(board, instance))
+    if not board.order(instance, task):
+        return False
+    # Crash window: it counts as running from the commit of this order, sent or not.
+    if part.name not in instance.live:
+        instance.live.append(part.name)
+    instance.excused = [name for name in instance.excused if name != part.name]
+    instance.last_start, instance.fenced = board.now, False
+    return True

@@ -1,0 +1,60 @@
+"""Brings a changed spec into force on each node."""
+
+from __future__ import annotations
+
+from trueup.controllers.services import moves
+from trueup.controllers.services.board import Board
+from trueup.controllers.services.state import Instance, Service
+from trueup.drivers.services.duties import Act
+from trueup.drivers.services.spec import Part
+
+
+def take_what_is_harmless(service: Service) -> None:
+    """All that needs nothing stopped, a mended `stop` or `unprovision` above all."""
+    spec = service.spec
+    new = {part.name: part for part in spec.resources}
+    for node in spec.nodes:
+        instance = service.instances.setdefault(node.name, service.new_instance(node))
+        if instance.node.host == node.host:
+            instance.node = node
+    for instance in service.instances.values():
+        same_setting = (instance.env, instance.service_name) == (spec.env, service.name)
+        instance.resources = tuple(
+            _mended(instance, part, new.get(part.name, part)) for part in instance.resources
+        )
+        kept = [part for part in spec.resources if part in instance.resources]
+        if same_setting and kept == list(instance.resources):
+            instance.resources = spec.resources
+
+
+def _mended(instance: Instance, old: Part, new: Part) -> Part:
+    running = ["start", "optional", "standby"]
+    if all(getattr(old, key) == getattr(new, key) for key in running):
+        return new
+    # What the old `start` started is for the old `stop` and `status` to end, unless they cannot.
+    if not (Act.STOP in instance.setbacks or old.name in instance.sight.up_doubts) or not new.start:
+        running += ["stop", "status"]
+    return new.model_copy(update={key: getattr(old, key) for key in running})
+
+
+def refit(board: Board, instance: Instance) -> None:
+    """Stop what is outdated, unprovision what has been removed, and take the spec as it is."""
+    service, spec = board.service, board.service.spec
+    node = spec.node(instance.name)
+    assert node is not None
+    moved = node.host != instance.node.host
+    kept = {part.name for part in spec.resources}
+    removed = [] if moved else [p.name for p in instance.resources if p.name not in kept]
+    if not moves.stop(board, instance, instance.resources):
+        return
+    if not moves.take_apart(board, instance, removed) or board.is_busy(instance):
+        return
+    if moved:
+        # It may be the same machine under another name, so nothing is unprovisioned there.
+        service.instances[node.name] = service.new_instance(node, instance.serial + 1)
+        return
+    instance.resources, instance.env, instance.service_name = spec.resources, spec.env, service.name
+    instance.made = {name: made for name, made in instance.made.items() if name in kept}
+    instance.leading = [name for name in instance.leading if name in kept]
+    instance.live = [name for name in instance.live if name in kept]
+    board.assign(instance, None, thorough=True)

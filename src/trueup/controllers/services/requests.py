@@ -1,0 +1,46 @@
+"""Commits what is asked of a service from outside its annex's worker."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from trueup.controllers.records import dropped
+from trueup.controllers.services import instances
+from trueup.controllers.services.board import Board
+from trueup.controllers.services.state import Service
+from trueup.model.masking import mask_text
+from trueup.model.runs import Event
+from trueup.model.services import services_of
+from trueup.store import Transaction, services
+
+
+def locked(transaction: Transaction, stack: str, uid: str) -> Service | None:
+    transaction.lock(services_of(stack))
+    return services.read(transaction, Service, uid)
+
+
+@contextmanager
+def amending(transaction: Transaction, service: Service, now: float) -> Iterator[Board]:
+    """For a service that is `locked`. What is done on the board is stored."""
+    board = Board(copy.deepcopy(service), now)
+    yield board
+    annex, new = services_of(service.stack), board.service
+    services.save(transaction, annex, new.uid, new, secret=bool(new.secrets))
+    events = [
+        Event(now, 0, new.name, level, mask_text(text, new.secrets)) for level, text in board.notes
+    ]
+    transaction.add_events(annex, events)
+
+
+def dissolve(transaction: Transaction, stack: str, uid: str, now: float) -> None:
+    """Drop a service and its instances' records. Nothing is run."""
+    if (service := locked(transaction, stack, uid)) is None:
+        return
+    annex = services_of(stack)
+    names = [instances.name_of(uid, node) for node in service.instances]
+    records = [r for name in names for r in transaction.records_of(annex, name) if r.live]
+    transaction.save_records(annex, [dropped(record, now) for record in records])
+    transaction.save_wanted(annex, dict.fromkeys(names), secret=False)
+    services.save(transaction, annex, uid, None, secret=False)

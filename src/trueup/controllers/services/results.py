@@ -1,0 +1,189 @@
+"""Writes what a node has done, and what was seen there afterwards, into its instance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from trueup.controllers.services.board import Board, Fencing, fence_key
+from trueup.controllers.services.state import Instance
+from trueup.drivers.services.duties import Act, Answer, Sight, Task
+from trueup.drivers.services.spec import Part
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """An instance's present duty is over. `cause` says how its script failed, if it did."""
+
+    sight: Sight
+    cause: str | None = None
+
+
+def take_report(board: Board, instance: Instance, report: Report) -> None:
+    before, task = instance.sight, instance.task
+    take_sight(board, instance, report.sight)
+    if not instance.awaited:
+        return
+    if task is not None and _is_too_soon(board, instance, task, report.cause):
+        board.glances.append(instance.name)
+        return
+    instance.awaited = False
+    if task is None:
+        if instance.thorough and instance.reachable:
+            _take_provisioned(instance)
+    elif task.act is Act.FENCE:
+        board.fencings.append(Fencing(fence_key(instance.node), instance.ordered_at, report.cause))
+    elif task.act is Act.START:
+        _after_start(board, instance, instance.part(task.part), report.cause)
+    elif task.act is Act.STOP:
+        was_down = before.up.get(task.part) is Answer.NO
+        _after_stop(board, instance, instance.part(task.part), report.cause, was_down=was_down)
+    elif task.act is not Act.HALT:
+        _after_provisioning(board, instance, task, report.cause)
+    if report.cause is not None:
+        # A record that has failed is not watched.
+        board.assign(instance, None)
+
+
+def take_fencing(board: Board, fencing: Fencing) -> None:
+    """For every service on the node, whichever of them ran the fence."""
+    for instance in board.instances:
+        if fence_key(instance.node) != fencing.key or not instance.live:
+            continue
+        if fencing.cause is None and instance.last_start <= fencing.began:
+            board.warn(f"{instance.name} is fenced")
+            write_off(board, instance)
+        elif fencing.cause is not None and instance.sight.silent and instance.engaged:
+            board.set_back(instance, Act.FENCE, fencing.cause)
+
+
+def write_off(board: Board, instance: Instance) -> None:
+    """Nothing runs there any more. What was seen before, or is on its way, says nothing now."""
+    instance.live, instance.raised, instance.undo = [], [], []
+    instance.armed, instance.fenced = False, True
+    instance.setbacks.pop(Act.FENCE, None)
+    if instance.sight.trouble is None:
+        instance.sight = Sight(trouble="it has been fenced", silent=True)
+    if instance.awaited and instance.task is not None and instance.task.act is Act.START:
+        board.set_back(instance, Act.START, "its node was fenced meanwhile")
+    board.assign(instance, None, thorough=instance.awaited and instance.thorough)
+
+
+def take_sight(board: Board, instance: Instance, sight: Sight) -> None:
+    was_lost, instance.sight = instance.sight.trouble is not None, sight
+    if sight.trouble is not None:
+        if not was_lost:
+            board.notes.append(("warning", f"{instance.name} is unreachable: {sight.trouble}"))
+        return
+    if was_lost:
+        board.notes.append(("info", f"{instance.name} answers again"))
+        instance.setbacks.pop(Act.FENCE, None)
+    instance.answered = True
+    instance.excused = [name for name in instance.excused if sight.up.get(name) is not Answer.NO]
+    for part in instance.resources:
+        unnoted = part.name not in (*instance.live, *instance.excused)
+        if unnoted and sight.up.get(part.name) is Answer.YES:
+            instance.live.append(part.name)
+    instance.fenced &= instance.engaged
+
+
+def _take_provisioned(instance: Instance) -> None:
+    for name, answer in instance.sight.provisioned.items():
+        # That it exists does not prove that a script which failed had finished.
+        if answer is Answer.YES:
+            instance.made.setdefault(name, True)
+        elif answer is Answer.NO and instance.made.get(name):
+            del instance.made[name]
+
+
+def _is_too_soon(board: Board, instance: Instance, task: Task, cause: str | None) -> bool:
+    """A script may return a moment before what it did shows."""
+    if cause is not None or task.act not in (Act.START, Act.STOP) or not instance.reachable:
+        return False
+    part = instance.part(task.part)
+    expected = Answer.YES if task.act is Act.START else Answer.NO
+    if not (part.status and getattr(part, task.act)) or instance.is_up(part) is expected:
+        return False
+    if instance.confirm_by is None:
+        instance.confirm_by = board.now + board.service.spec.settle
+    return board.now < instance.confirm_by
+
+
+def _shortfall(instance: Instance, part: Part, act: Act, cause: str | None) -> str | None:
+    """Why a start or a stop does not count. Its check has the last word, if it has one."""
+    if part.status is None:
+        return cause
+    answer = instance.is_up(part)
+    if answer is (Answer.YES if act is Act.START else Answer.NO):
+        return None
+    if cause := cause or instance.sight.trouble:
+        return cause
+    if answer is Answer.UNKNOWN:
+        return f"its status is unknown: {instance.sight.up_doubts.get(part.name)}"
+    if getattr(part, act) is None:
+        return "it is up, and has no `stop` script"
+    return f"it reported success, but its status is {'down' if act is Act.START else 'up'}"
+
+
+def _after_start(board: Board, instance: Instance, part: Part, cause: str | None) -> None:
+    where = f"{instance.name}: {part.name}"
+    if (shortfall := _shortfall(instance, part, Act.START, cause)) is None:
+        if cause is not None:
+            board.warn(f"start reported a failure on {where}, but it is up: {cause}")
+    elif part.optional:
+        board.warn(f"start failed on {where}, which is optional: {shortfall}")
+        if part.status is None:
+            instance.undo.append(part.name)
+    elif part.name in instance.raised:
+        board.set_back(instance, Act.START, f"{part.name}: {shortfall}")
+        _undo(instance, part)
+    else:
+        board.warn(f"restart failed on {where}: {shortfall}")
+
+
+def _undo(instance: Instance, failed: Part) -> None:
+    """Standby resources that came up stay, as they would on any node."""
+    raised = (each for each in instance.resources if each.name in instance.raised)
+    instance.undo = [each.name for each in raised if each is failed or not each.standby]
+    instance.raised = []
+
+
+def _after_stop(
+    board: Board, instance: Instance, part: Part, cause: str | None, *, was_down: bool
+) -> None:
+    where = f"{instance.name}: {part.name}"
+    shortfall = _shortfall(instance, part, Act.STOP, cause)
+    if shortfall is not None and not (part.optional and instance.reachable):
+        board.set_back(instance, Act.STOP, f"{part.name}: {shortfall}")
+        return
+    if shortfall is not None:
+        board.warn(f"stop failed on {where}, which is optional: {shortfall}")
+        instance.excused.append(part.name)
+    elif cause is not None and not was_down:
+        board.warn(f"stop reported a failure on {where}, but it is down: {cause}")
+    instance.live = [name for name in instance.live if name != part.name]
+    instance.undo = [name for name in instance.undo if name != part.name]
+
+
+def _after_provisioning(board: Board, instance: Instance, task: Task, cause: str | None) -> None:
+    part, making = instance.part(task.part), task.act is Act.PROVISION
+    # A follower that has let go of a shared resource may well see it still.
+    if cause is None and part.provisioned and (making or task.leader or not part.shared):
+        answer = instance.sight.provisioned.get(part.name, Answer.UNKNOWN)
+        if answer is Answer.UNKNOWN:
+            doubt = instance.sight.trouble or instance.sight.provisioned_doubts.get(part.name)
+            cause = f"`provisioned` could not tell: {doubt}"
+        elif (answer is Answer.YES) != making:
+            cause = f"it reported success, but `provisioned` says {answer}"
+    if cause is not None:
+        board.set_back(instance, task.act, f"{part.name}: {cause}")
+        _undo(instance, part)
+        return
+    if making:
+        instance.made[part.name] = True
+    else:
+        instance.made.pop(part.name, None)
+    if part.name in instance.leading:
+        instance.leading.remove(part.name)
+        # What the leader does to a shared resource changes what its followers see.
+        for follower in board.others(instance):
+            follower.recheck = True

@@ -1,0 +1,197 @@
+"""All that is stored of a service, beside its instances' records."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from trueup.drivers.services.duties import Act, Answer, Sight, Task
+from trueup.drivers.services.spec import Part, ServiceNode, ServiceSpec
+from trueup.model.records import Failure
+from trueup.model.runs import Verdict
+
+
+class Kind(StrEnum):
+    PROVISION = "provision"
+    UNPROVISION = "unprovision"
+    START = "start"
+    STOP = "stop"
+    RESTART = "restart"
+    SWITCH = "switch"
+    GIVEBACK = "giveback"
+
+
+class Wish(StrEnum):
+    """What a daemon keeps up between orchestrations."""
+
+    UP = "up"
+    DOWN = "down"
+    # It is new, or the last orchestration left it neither.
+    NONE = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Setback:
+    """An act that failed. It is final for an orchestration; a daemon tries again `until` on."""
+
+    cause: str
+    at: float
+    until: float
+
+
+@dataclass(slots=True, kw_only=True)
+class Instance:
+    # As in force on the node. They follow the spec only once what they started is stopped.
+    node: ServiceNode
+    resources: tuple[Part, ...]
+    env: dict[str, str]
+    service_name: str
+
+    # Its duty.
+    serial: int = 1
+    task: Task | None = None
+    thorough: bool = True
+    # The duty's result has yet to be taken in.
+    awaited: bool = True
+    ordered_at: float = 0.0
+    # Its script has succeeded, and `status` has until then to agree.
+    confirm_by: float | None = None
+    # A thorough look is to follow the present duty.
+    recheck: bool = False
+
+    sight: Sight = field(default_factory=Sight)
+    answered: bool = False
+    # The resources that may be running. One joins before its start is sent or when it is seen up,
+    # and leaves only by a confirmed stop or a fence. Nothing else keeps a service off two nodes.
+    live: list[str] = field(default_factory=list)
+    last_start: float = 0.0
+    # Whether each resource's provision, or unprovision, is known to have finished.
+    made: dict[str, bool] = field(default_factory=dict)
+    # Shared resources that it has begun to provision as the leader.
+    leading: list[str] = field(default_factory=list)
+    # Optional resources that would not stop.
+    excused: list[str] = field(default_factory=list)
+    # What the present start has started, and what is left to undo of one that failed.
+    raised: list[str] = field(default_factory=list)
+    undo: list[str] = field(default_factory=list)
+    # It has been whole, so a resource that is down has fallen.
+    armed: bool = False
+    fenced: bool = False
+    # The times of restarts, by resource, and of failures, within the restart window.
+    restarts: dict[str, list[float]] = field(default_factory=dict)
+    strikes: list[float] = field(default_factory=list)
+    setbacks: dict[Act, Setback] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    @property
+    def reachable(self) -> bool:
+        return self.answered and self.sight.trouble is None
+
+    @property
+    def engaged(self) -> bool:
+        """The service may be running here."""
+        return any(part.essential and part.name in self.live for part in self.resources)
+
+    @property
+    def whole(self) -> bool:
+        needed = (part for part in self.resources if part.start and not part.optional)
+        return self.reachable and all(self.is_up(part) is Answer.YES for part in needed)
+
+    @property
+    def provisioned(self) -> bool:
+        return all(map(self.has, self.resources))
+
+    def part(self, name: str) -> Part:
+        return next(part for part in self.resources if part.name == name)
+
+    def has(self, part: Part) -> bool:
+        return part.provision is None or self.made.get(part.name, False)
+
+    def is_up(self, part: Part) -> Answer:
+        if part.status is not None:
+            return self.sight.up.get(part.name, Answer.UNKNOWN)
+        # Without a check, one whose start has not succeeded is as good as down.
+        started = part.name in self.live and part.name not in self.undo
+        return Answer.YES if started else Answer.NO
+
+
+@dataclass(slots=True, kw_only=True)
+class Orchestration:
+    number: int
+    kind: Kind
+    started: float
+    # The attempt of the stack's own record that waits for it.
+    attempt: int | None = None
+    # It brings a changed spec into force.
+    renews: bool = False
+    # Where it is to end up, where it was, and the nodes that have yet to be stopped for a restart.
+    to: list[str] = field(default_factory=list)
+    origin: list[str] = field(default_factory=list)
+    bounce: list[str] = field(default_factory=list)
+    # Every node has been looked at afresh.
+    surveyed: bool = False
+    # Each `NODE ACT RESOURCE` that it has ordered.
+    tried: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    ended: float | None = None
+    verdict: Verdict | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Service:
+    """`uid` and all up to `timeout` are of its record in its stack."""
+
+    uid: str
+    stack: str
+    name: str
+    spec: ServiceSpec
+    scope: dict[str, str]
+    variables: dict[str, str]
+    secrets: tuple[str, ...]
+    timeout: float
+
+    instances: dict[str, Instance] = field(default_factory=dict)
+    # The nodes on which it is to run.
+    holders: list[str] = field(default_factory=list)
+    wish: Wish = Wish.NONE
+    frozen: bool = False
+    # It has been started before, so a node that has never been seen is not running it.
+    proven: bool = False
+    # A provision of the present spec has succeeded.
+    applied: bool = False
+    # The latest few, oldest first. Only the last can be open.
+    orchestrations: list[Orchestration] = field(default_factory=list)
+    # What keeps it from being as wished.
+    waits: list[Failure] = field(default_factory=list)
+    waiting_since: float | None = None
+    next_attempt: float | None = None
+
+    @property
+    def open(self) -> Orchestration | None:
+        return next((each for each in self.orchestrations[-1:] if each.verdict is None), None)
+
+    def ranking(self) -> list[str]:
+        """Its nodes, the leaders first."""
+        names = [node.name for node in self.spec.nodes]
+        if self.spec.placement == "order":
+            return names
+        address = f"{self.stack}/{self.name}"
+        return sorted(names, key=lambda name: hashlib.sha256(f"{address} {name}".encode()).digest())
+
+    def is_outdated(self, instance: Instance) -> bool:
+        spec = self.spec
+        in_force = instance.node, instance.resources, instance.env, instance.service_name
+        return in_force != (spec.node(instance.name), spec.resources, spec.env, self.name)
+
+    def new_instance(self, node: ServiceNode, serial: int = 1) -> Instance:
+        return Instance(
+            node=node,
+            resources=self.spec.resources,
+            env=self.spec.env,
+            service_name=self.name,
+            serial=serial,
+        )

@@ -1,0 +1,53 @@
+"""Trueup::Service as its stack sees it. Getting ready is a provision, and a delete undoes it."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Sequence
+
+from trueup.drivers.local.place import LocalDriver
+from trueup.drivers.services.conducting import PROVISION, Conductor, Connection
+from trueup.drivers.services.spec import ServiceSpec
+from trueup.model.driver import Found, Sighting, Step, Target
+
+
+class ServiceDriver(LocalDriver[ServiceSpec]):
+    """A workload that runs on one of several nodes, or on some of them, and moves if need be."""
+
+    spec_type = ServiceSpec
+    in_place = tuple(ServiceSpec.model_fields)
+    disruptive = ("resources", "env")
+    refreshed = ("resources",)
+    verbatim = ("nodes", "resources", "env")
+    detached = True
+    holds_data = True
+    solitary = True
+
+    def look(self, target: Target[ServiceSpec]) -> Sighting:
+        return None
+
+    def create(self, target: Target[ServiceSpec]) -> Found:
+        return Found(str(uuid.UUID(target.uid)))
+
+    def steps(self, target: Target[ServiceSpec]) -> Sequence[Step]:
+        return [
+            Step(
+                PROVISION,
+                done=lambda _: self._conductor().is_provisioned(target),
+                run=lambda _: self._conductor().provision(target),
+            )
+        ]
+
+    def delete(self, target: Target[ServiceSpec]) -> None:
+        self._conductor().unprovision(target)
+
+    def discards(self, old: ServiceSpec, new: ServiceSpec) -> bool:
+        erasable = {part.name for part in old.resources if part.unprovision}
+        loses_node = any(new.node(each.name) is None for each in old.nodes)
+        return bool(erasable) and (loses_node or not erasable <= {p.name for p in new.resources})
+
+    def mismatches(self, target: Target[ServiceSpec], found: Found) -> Sequence[str]:
+        return ["a service needs no import: `apply` takes over what its checks find"]
+
+    def _conductor(self) -> Conductor:
+        return self.shared.get(Connection).conductor()
