@@ -6,9 +6,14 @@ import yaml
 from tests.daemon.conftest import daemon, site  # noqa: F401
 from tests.resalloc.farm import hook, pool
 from tests.support.cli import run, wait_until
+from tests.support.sampling import sampled
+from trueup.app import pool_scripts
+from trueup.app.resalloc.settings import PoolSettings, hooks_place, pool_resource
 from trueup.app.unknown import CAP
+from trueup.controllers.pools.stock import Source
+from trueup.model.records import Record
 
-pytestmark = pytest.mark.sweep_only
+sweep_only = pytest.mark.sweep_only
 
 
 def lister(**keys):
@@ -20,6 +25,7 @@ def await_listings(farm, more=4):
     wait_until(lambda: len(farm.calls("cmd_list")) >= enough)
 
 
+@sweep_only
 def test_only_what_is_seen_twice_and_belongs_to_no_pool_is_deleted(farm):
     # The strays come after more than resalloc would read.
     strays = {f"z{n}{'_' * 240}" for n in range(CAP + 15)}
@@ -35,6 +41,7 @@ def test_only_what_is_seen_twice_and_belongs_to_no_pool_is_deleted(farm):
     server.stop()
 
 
+@sweep_only
 def test_deletes_that_fail_or_hang_hold_up_no_others(farm):
     farm.plant(*(f"a{n}" for n in range(CAP)), "b-hangs", "c")
     delete = hook("cmd_delete", "case $RESALLOC_NAME in a*) exit 1;; b*) sleep 600;; esac")
@@ -43,6 +50,7 @@ def test_deletes_that_fail_or_hang_hold_up_no_others(farm):
     server.expect("deleted the unknown machine c")
 
 
+@sweep_only
 def test_a_listing_that_fails_deletes_nothing(farm):
     server = farm.write(p=lister(cmd_list=hook("cmd_list", "echo Token expired; exit 1"))).serve()
     await_listings(farm)
@@ -50,6 +58,7 @@ def test_a_listing_that_fails_deletes_nothing(farm):
     assert farm.calls("cmd_delete") == []
 
 
+@sweep_only
 def test_a_new_or_restored_store_deletes_nothing(farm):
     farm.plant("stray")
     server = farm.write(p=lister(max=0)).serve()
@@ -67,6 +76,7 @@ def test_a_new_or_restored_store_deletes_nothing(farm):
     server.expect("deleted the unknown machine stray")
 
 
+@sweep_only
 def test_a_native_pool_spares_the_machine_whose_id_is_yet_to_be_printed(farm, daemon):  # noqa: F811
     wait = 'while [ "$TRUEUP_INDEX" = 1 ] && [ ! -e go ]; do sleep 0.1; done'
     create = f'touch vms/i-$$; {wait}; echo "{{\\"id\\": \\"i-$$\\"}}"'
@@ -93,3 +103,36 @@ def test_a_native_pool_spares_the_machine_whose_id_is_yet_to_be_printed(farm, da
     await_listings(farm)
     assert farm.vms() == own
     running.stop()
+
+
+@pytest.mark.parametrize("name", sampled(["cmd_list", "cmd_delete"], ["cmd_delete"]))
+def test_a_script_that_outlives_its_daemon_is_re_attached(farm, name):
+    farm.plant("stray")
+    # A second run would never end, so only the first one's outcome can be told of.
+    first = 'mkdir "$FARM/first" || sleep 600; until [ -e "$FARM/go" ]; do sleep 0.1; done'
+    server = farm.write(p=lister(**{name: hook(name, first)})).serve()
+    wait_until((farm.folder / "first").exists)
+    server.kill()
+    (folder,) = farm.around.store.folder.glob("work/*.unknown/*")
+    server = farm.serve()
+    farm.flag("go")
+    server.expect("found 1 unknown" if name == "cmd_list" else "deleted the unknown machine stray")
+    assert not folder.exists()
+
+
+def test_a_delete_that_had_not_begun_is_not_begun_by_the_next_daemon(farm, monkeypatch):
+    place = hooks_place(farm.around.catalog, farm.folder)
+    spec = pool_resource("p", PoolSettings(**lister()), place).properties
+    names = dict.fromkeys(("uid", "name", "type", "marker"), "p")
+    source = Source.of(Record(**names, born=0, spec=spec, scope={}, timeout=1))
+    scripts = pool_scripts.PoolScripts(farm.around.site("resalloc"), source)
+    farm.plant("stray")
+    with scripts.turn(), scripts.turn() as rival, monkeypatch.context() as patch:
+        assert rival is None
+        patch.setattr(pool_scripts, "_see_through", lambda *_: None)
+        scripts.run("rm vms/$TRUEUP_ID", "stray")
+    with scripts.turn() as (leftover,):
+        assert leftover.id == "stray"
+        assert "its daemon ended before it began" in scripts.rejoin(leftover).cause
+    with scripts.turn() as leftovers:
+        assert (leftovers, farm.vms()) == ([], {"stray"})

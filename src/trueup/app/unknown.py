@@ -8,19 +8,18 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from trueup.app.journal import Journal
+from trueup.app.pool_scripts import Leftover, PoolScripts
 from trueup.controllers.pools.stock import Source
 from trueup.drivers.local.place import require_here
 from trueup.drivers.local.resalloc import MACHINE_TYPE
-from trueup.drivers.local.scripts import environment
+from trueup.engine.reach import script_place
 from trueup.engine.surroundings import Surroundings
-from trueup.model.driver import Target
 from trueup.model.errors import DriverError
 from trueup.model.pools import POOL_TYPE, Unknown
 from trueup.model.records import Record
-from trueup.runner import Outcome, Script, run_once
+from trueup.runner import Outcome
 from trueup.runner.script import OUTPUT_LIMIT
 from trueup.store.ledger import Ledger
 from trueup.store.orphans import read_ledger
@@ -90,7 +89,11 @@ class UnknownMachines:
             busy = pool.thread is not None and pool.thread.is_alive()
             if not busy and now >= pool.listed_at + pool.settings.every:
                 pool.listed_at = now
-                pool.thread = self._begin(pool, self._sweep)
+                if self._around.reach.watches(pool.stack, [script_place(pool.source.spec.place)]):
+                    pool.thread = self._begin(pool, self._sweep)
+                else:
+                    # Another daemon lists them, and what this one saw is getting old.
+                    pool.seen = {}
 
     def _read(self, name: str, known: Mapping[str, _Pool]) -> dict[str, _Pool]:
         with self._around.store.read() as transaction:
@@ -111,21 +114,33 @@ class UnknownMachines:
             pools[source.record.uid] = pool
         return pools
 
-    def _begin(self, pool: _Pool, work: Callable[..., None], *names: str) -> threading.Thread:
+    def _begin(self, pool: _Pool, work: Callable[..., None], *what: object) -> threading.Thread:
         def guarded() -> None:
             try:
-                work(pool, *names)
+                work(pool, *what)
             except Exception as error:
-                what = f"{pool.source.record.name}: looking for unknown machines"
-                self._journal.failure(what, error, "the next listing tries again", pool.stack)
+                job = f"{pool.source.record.name}: looking for unknown machines"
+                self._journal.failure(job, error, "the next listing tries again", pool.stack)
 
         thread = threading.Thread(target=guarded, name="trueup unknown machines", daemon=True)
         thread.start()
         return thread
 
     def _sweep(self, pool: _Pool) -> None:
+        scripts = PoolScripts(self._around.site(pool.stack), pool.source)
+        with scripts.turn() as leftovers:
+            if leftovers is None:
+                return
+            # Their deletes end before anything is listed, so that none is run twice at once.
+            deletes = [self._begin(pool, self._rejoin, scripts, e) for e in leftovers if e.id]
+            listings = [scripts.rejoin(each) for each in leftovers if each.id is None]
+            for thread in deletes:
+                thread.join()
+            self._weed(pool, scripts, next((each for each in listings if each.code == 0), None))
+
+    def _weed(self, pool: _Pool, scripts: PoolScripts, listing: Outcome | None) -> None:
         before, pool.seen = pool.seen, {}
-        listing = self._run(pool, pool.settings.list)
+        listing = listing or scripts.run(pool.settings.list)
         if listing.code != 0:
             self._say(pool, "warning", f"listing its machines failed: {listing.cause}")
             return
@@ -154,35 +169,25 @@ class UnknownMachines:
         for name in ripe[:CAP]:
             # To the back, so that deletes which keep failing do not use up the cap.
             pool.seen[name] = pool.seen.pop(name)
-        for thread in [self._begin(pool, self._delete, name) for name in ripe[:CAP]]:
+        for thread in [self._begin(pool, self._delete, scripts, name) for name in ripe[:CAP]]:
             thread.join()
 
-    def _delete(self, pool: _Pool, name: str) -> None:
+    def _delete(self, pool: _Pool, scripts: PoolScripts, name: str) -> None:
         accounts = _Accounts.read(self._around)
         current = self._pools.get(pool.stack, {}).get(pool.source.record.uid) is pool
         if name in accounts.names or accounts.doubt or not current or self._stopping.is_set():
             return
-        outcome, what = self._run(pool, pool.settings.delete, name), name[:_LONGEST_NAME]
+        self._tell(pool, name, scripts.run(pool.settings.delete, name))
+
+    def _rejoin(self, pool: _Pool, scripts: PoolScripts, leftover: Leftover) -> None:
+        self._tell(pool, leftover.id or "", scripts.rejoin(leftover))
+
+    def _tell(self, pool: _Pool, name: str, outcome: Outcome) -> None:
+        what = name[:_LONGEST_NAME]
         if outcome.code == 0:
             self._say(pool, "warning", f"deleted the unknown machine {what}")
         else:
             self._say(pool, "error", f"deleting the unknown machine {what} failed: {outcome.cause}")
-
-    def _run(self, pool: _Pool, text: str, id: str | None = None) -> Outcome:
-        record, spec = pool.source.record, pool.source.spec
-        target = Target(
-            store=self._around.store.id,
-            uid=record.uid,
-            stack=pool.stack,
-            resource=record.name,
-            spec=spec,
-            scope=spec.place,
-            id=id,
-            variables={"TRUEUP_POOL": record.name},
-        )
-        folder, timeout = Path(spec.place["folder"]), pool.settings.timeout
-        script = Script(text, folder, environment(target), timeout, record.secrets, id is None)
-        return run_once(script)
 
     def _say(self, pool: _Pool, level: str, text: str) -> None:
         self._journal.say(level, f"{pool.source.record.name}: {text}", pool.stack)
