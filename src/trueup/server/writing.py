@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
-from trueup.store import Store, Transaction
+from trueup.store import Store, Transaction, bells
 
 T = TypeVar("T")
 _Job = tuple[Callable[[Surroundings], Any], Future[Any]]
 # Bounds how long the daemon is kept from the store.
 _MOST_AT_ONCE = 64
+# Daemons hear of a commit this much later, so that their work does not get ahead of its answer.
+_HEAD_START = 0.003
 
 
 class Writer:
     def __init__(self, around: Surroundings) -> None:
         self._around = around
         self._queue: queue.SimpleQueue[_Job] = queue.SimpleQueue()
+        self._unrung: set[str] = set()
+        self._ring_at = 0.0
         threading.Thread(target=self._run, name="trueup writer", daemon=True).start()
 
     def submit(self, change: Callable[[Surroundings], T]) -> Future[T]:
@@ -34,7 +39,7 @@ class Writer:
 
     def _run(self) -> None:
         while True:
-            jobs = [self._queue.get()]
+            jobs = [self._next_job()]
             try:
                 outcomes = self._commit(jobs)
             except Exception as error:
@@ -61,7 +66,21 @@ class Writer:
                         outcomes.append((future, change(within)))
                     except InputError as error:
                         outcomes.append((future, error))
+            if self._around.store.is_local:
+                if not self._unrung:
+                    self._ring_at = time.monotonic() + _HEAD_START
+                self._unrung |= transaction.changed
+                transaction.changed.clear()
         return outcomes
+
+    def _next_job(self) -> _Job:
+        if self._unrung:
+            if (left := self._ring_at - time.monotonic()) > 0:
+                with suppress(queue.Empty):
+                    return self._queue.get(timeout=left)
+            bells.ring(self._around.store.folder, self._unrung)
+            self._unrung.clear()
+        return self._queue.get()
 
     def _gather(self, jobs: list[_Job]) -> None:
         while len(jobs) < _MOST_AT_ONCE and not self._queue.empty():
