@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from trueup.app.resalloc.settings import STACK
+from trueup.app.station import logs_of
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import TrueupError
 from trueup.model.pools import Machine, MachineState, Ticket, TicketState
@@ -89,4 +90,4 @@ def row_of(machine: Machine) -> dict[str, Any]:
 def log_files(around: Surroundings, machine: Machine) -> list[Path]:
     with around.store.read() as transaction:
         records = Ledger(transaction).records_of(machine)
-    return [around.site(machine.stack).log(each.uid) for each in records]
+    return [path for each in records for path in logs_of(around, machine.stack, each.uid)]
