@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.cli.stacks import command, file, write
-from trueup.cli.logs import LogReader
+from trueup.app.logs import LogReader
 
 
 def test_status_of_none_of_all_and_of_one(trueup):

@@ -7,10 +7,12 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from trueup.app.planning import FileRequest, plan_destroy, plan_file
-from trueup.app.running import Audience, Result, RunOptions, carry_out
-from trueup.app.settings import Settings, surroundings
-from trueup.app.status import StackStatus, stack_status
+from trueup.app.backend import open_backend
+from trueup.app.changes import Change, Destroy
+from trueup.app.planning import FileRequest
+from trueup.app.running import Audience, Result, RunOptions, conduct
+from trueup.app.settings import Settings
+from trueup.app.status import StackStatus
 from trueup.model.plans import Plan
 
 PathLike = str | os.PathLike[str]
@@ -26,8 +28,9 @@ def plan(
     state: PathLike | None = None,
 ) -> Plan:
     """What `apply` would do, and why. Changes nothing."""
-    with surroundings(Settings(state)) as around:
-        return plan_file(around, _request(file, stack, parameters, environments, only)).plan
+    request = _request(file, stack, parameters, environments, only)
+    with open_backend(Settings(state)) as backend:
+        return backend.plan(request.name, request).plan
 
 
 def apply(
@@ -47,8 +50,7 @@ def apply(
     """Install, resume, update and repair. Deleting or replacing anything needs `yes`."""
     request = _request(file, stack, parameters, environments, only)
     options = RunOptions(yes, allow_data_loss, timeout, rollback_on_failure)
-    with surroundings(Settings(state, parallel=parallel)) as around:
-        return carry_out(around, lambda: plan_file(around, request), options, Audience())
+    return _carry_out(Settings(state, parallel=parallel), request.name, request, options)
 
 
 def destroy(
@@ -61,14 +63,19 @@ def destroy(
 ) -> Result:
     """Delete everything of the stack, half-made things too."""
     options = RunOptions(True, allow_data_loss, timeout)
-    with surroundings(Settings(state, parallel=parallel)) as around:
-        return carry_out(around, lambda: plan_destroy(around, stack), options, Audience())
+    return _carry_out(Settings(state, parallel=parallel), stack, Destroy(), options)
 
 
 def status(stack: str, *, state: PathLike | None = None) -> StackStatus:
     """The stack as it is on record. No provider is asked."""
-    with surroundings(Settings(state)) as around:
-        return stack_status(around, stack)
+    with open_backend(Settings(state)) as backend:
+        return backend.stack(stack)
+
+
+def _carry_out(settings: Settings, stack: str, change: Change, options: RunOptions) -> Result:
+    with open_backend(settings) as backend:
+        backend.check_writable()
+        return conduct(backend, lambda: backend.plan(stack, change), options, Audience())
 
 
 def _request(

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from trueup.app import tickets
-from trueup.app.settings import Settings, surroundings
-from trueup.app.waiting import Waiter, ending, text_of
-from trueup.engine.surroundings import Surroundings
+from trueup.app.backend import Backend, open_backend
+from trueup.app.settings import Settings
+from trueup.app.ticket_status import TicketStatus
+from trueup.app.waiting import await_machine
 from trueup.model.errors import StoreError, TrueupError
-from trueup.model.pools import Ticket, TicketState
+from trueup.model.pools import TicketState
 
 # Two renewals in a row may fail or be late.
 _RENEWALS_PER_TTL = 4
@@ -31,11 +31,11 @@ class Loan:
     # What its `create` script printed, or else its attributes as JSON.
     data: str
     attributes: Mapping[str, Any]
-    _look: Callable[[], Ticket] = field(repr=False, compare=False)
+    _look: Callable[[], TicketStatus] = field(repr=False, compare=False)
 
     def check(self) -> None:
         """Raises TrueupError, with the cause, if the machine is no longer this borrower's."""
-        if cause := ending(self._look()):
+        if cause := self._look().ending:
             raise TrueupError(cause)
 
 
@@ -55,42 +55,40 @@ def borrow(
     Raises TimeoutError, with what it waited for, if none is lent within `timeout` seconds.
     """
     wanted = [tags] if isinstance(tags, str) else list(tags)
-    with surroundings(Settings(state)) as around:
-        taken = tickets.take(around, wanted, sandbox, ttl=ttl, key=key)
+    with open_backend(Settings(state)) as backend:
+        taken = backend.take_ticket(wanted, sandbox, ttl, key)
         try:
-            with _renewing(around, taken):
-                yield _loan(around, taken.id, timeout)
+            with _renewing(backend, taken):
+                yield _loan(backend, taken.id, timeout)
         finally:
-            tickets.close(around, taken.id)
+            backend.close_ticket(taken.id)
 
 
-def _loan(around: Surroundings, id: int, timeout: float | None) -> Loan:
-    with closing(Waiter(around)) as waiter:
-        ticket = waiter.wait(id, timeout)
+def _loan(backend: Backend, id: int, timeout: float | None) -> Loan:
+    ticket = await_machine(backend, id, timeout)
     if ticket.state is TicketState.WAITING:
-        reasons = "; ".join(tickets.why_waiting(around, ticket))
-        raise TimeoutError(f"no machine was lent to ticket {id}: {reasons}")
-    if cause := ending(ticket):
-        raise TrueupError(cause)
-    name, address, data = ticket.machine_name or "", ticket.address or "", text_of(ticket) or ""
-    return Loan(id, name, address, data, ticket.attributes, lambda: tickets.check(around, id))
+        raise TimeoutError(f"no machine was lent to ticket {id}: {'; '.join(ticket.waiting_for)}")
+    if ticket.ending:
+        raise TrueupError(ticket.ending)
+    name, address, data = ticket.machine or "", ticket.address or "", ticket.data or ""
+    return Loan(id, name, address, data, ticket.attributes, lambda: backend.ticket(id))
 
 
 @contextmanager
-def _renewing(around: Surroundings, ticket: Ticket) -> Iterator[None]:
-    if ticket.ttl is None or ticket.expires is None:
+def _renewing(backend: Backend, ticket: TicketStatus) -> Iterator[None]:
+    if ticket.ttl is None:
         yield
         return
     over, period = threading.Event(), min(ticket.ttl / _RENEWALS_PER_TTL, threading.TIMEOUT_MAX)
     # One that was found by its key may be about to expire.
-    first = min(period, (ticket.expires - around.clock()) - (ticket.ttl - period))
+    first = period if ticket.key is None else 0.0
 
     def renew() -> None:
         pause = first
         while not over.wait(pause):
             pause = period
             with suppress(StoreError):
-                tickets.renew(around, ticket.id)
+                backend.renew_ticket(ticket.id)
 
     thread = threading.Thread(target=renew, name="trueup ticket", daemon=True)
     thread.start()

@@ -10,7 +10,7 @@ from trueup.engine.surroundings import Surroundings
 from trueup.model.pools import POOL_TYPE, annex_of
 from trueup.model.records import Record
 from trueup.model.runs import Event
-from trueup.store import Transaction
+from trueup.store import Transaction, pages
 from trueup.store.ledger import Ledger
 
 # A busy slot has seen hundreds of machines in the time for which records are kept.
@@ -35,6 +35,38 @@ class History:
                 # What a pool does is part of no run.
                 events += found if name == self._stack else (replace(e, run=0) for e in found)
         return sorted(events, key=lambda event: event.id)[-last if last else 0 :]
+
+    def read_first(self, limit: int) -> list[tuple[Event, str]]:
+        """The oldest of what is new, each with the cursor that is just past it."""
+        with self._around.store.read() as transaction:
+            stored_stack(transaction, self._stack)
+            found = [
+                (event, name)
+                for name, told in self._told.items()
+                for event in pages.first_events(transaction, name, told, limit)
+            ]
+        events = []
+        for event, name in sorted(found, key=lambda each: each[0].id)[:limit]:
+            self._told[name] = event.id
+            events.append((event if name == self._stack else replace(event, run=0), self.cursor))
+        return events
+
+    @property
+    def names(self) -> list[str]:
+        """The stacks whose changes may bring it events."""
+        return list(self._told)
+
+    @property
+    def cursor(self) -> str:
+        return "-".join(map(str, self._told.values()))
+
+    @classmethod
+    def at(cls, around: Surroundings, stack: str, cursor: str) -> History:
+        """An event's id will do for a cursor."""
+        places = [min(int(each), 2**63 - 1) for each in cursor.split("-")]
+        history = cls(around, stack, places[0])
+        history._told.update(zip(history._told, places, strict=False))
+        return history
 
 
 def log_files(around: Surroundings, stack: str, resource: str) -> list[Path]:

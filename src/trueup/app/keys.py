@@ -8,6 +8,7 @@ import re
 import secrets
 from pathlib import Path
 
+from trueup.app.missing import NotFound
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError, StoreError, did_you_mean
 from trueup.model.keys import Key, Role
@@ -17,10 +18,6 @@ from trueup.store.codec import sync_folder
 NAME = r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}"
 FIRST_NAME, FIRST_FILE = "admin", "api-key"
 _HAD_FIRST = "first api key"
-
-
-class NoSuchKey(InputError):
-    pass
 
 
 def new_text() -> str:
@@ -55,7 +52,7 @@ def revoke(around: Surroundings, name: str) -> Key:
         transaction.lock_store()
         known = {key.name: key for key in access.keys(transaction)}
         if check_name(name) not in known:
-            raise NoSuchKey(f"no key '{name}'{did_you_mean(name, known)}")
+            raise NotFound(f"no key '{name}'{did_you_mean(name, known)}")
         access.drop_key(transaction, name)
     return known[name]
 

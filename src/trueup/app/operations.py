@@ -6,16 +6,20 @@ import secrets
 import time
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from trueup.app import liveness, machines
 from trueup.app.addresses import (
     check_stack_name,
+    known_machine,
     known_resource,
     stack_names,
     stored_stack,
 )
+from trueup.app.listing import PoolMachine
+from trueup.app.missing import NotFound
 from trueup.app.planning import FileRequest, read_revision
 from trueup.app.settings import Settings
 from trueup.app.status import ResourceStatus, describe
@@ -35,6 +39,24 @@ class NeedsConsent(InputError):
     """Nothing was done; ask, and call again."""
 
 
+@dataclass(frozen=True, slots=True)
+class LeftBehind:
+    uid: str
+    type: str
+    id: str | None
+    attributes: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    address: str
+    left_behind: tuple[LeftBehind, ...]
+
+
+def cancel_verdict(stack: str, run: int | None) -> str:
+    return f"{stack} has no run to cancel" if run is None else f"cancelled run {run} of {stack}"
+
+
 def cancel(around: Surroundings, name: str) -> int | None:
     """The number of the run that was ended, if one was open. Its scripts run to their own end."""
     with around.store.write() as transaction:
@@ -42,6 +64,39 @@ def cancel(around: Surroundings, name: str) -> int | None:
         stack = stored_stack(transaction, name)
         end_run(transaction, stack, Ending.CANCELLED, "cancelled", around.clock())
         return stack.open_run.number if stack.open_run else None
+
+
+def retry_machine(around: Surroundings, stack: str, name: str) -> str:
+    machine = _machine(around, stack, name)
+    machines.hurry(around, [machine.id])
+    label = PoolMachine.of(machine).label
+    return f"{label} is {machine.state}; whatever has failed on it is due now"
+
+
+def replace_machine(around: Surroundings, stack: str, name: str) -> str:
+    machine = _machine(around, stack, name)
+    label = PoolMachine.of(machine).label
+    if doomed := machines.condemn(around, [machine.id]):
+        lent = f", and ticket {doomed[0].ticket} has failed" if doomed[0].ticket else ""
+        return f"{label} is to be deleted{lent}; its pool refills as needed"
+    machines.hurry(around, [machine.id])
+    return f"{label} is already being deleted; the next try is due now"
+
+
+def _machine(around: Surroundings, stack: str, name: str) -> Machine:
+    if (machine := machines.find(around, check_stack_name(stack), name)) is None:
+        raise NotFound(f"no machine '{name}' in '{stack}'")
+    return machine
+
+
+def forget_address(around: Surroundings, stack: str, resource: str) -> Forgotten:
+    """A resource, or a pool's machine."""
+    if (machine := known_machine(around, stack, resource)) is None:
+        address, dropped = f"{stack}/{resource}", forget(around, stack, resource)
+    else:
+        address, dropped = PoolMachine.of(machine).label, forget_machines(around, [machine])
+    left = (LeftBehind(uid, each.type, each.id, dict(each.attributes)) for uid, each in dropped)
+    return Forgotten(address, tuple(left))
 
 
 def forget(around: Surroundings, stack: str, resource: str) -> list[tuple[str, ResourceStatus]]:
@@ -71,6 +126,8 @@ def import_object(
     around: Surroundings, stack: str, resource: str, id: str, request: FileRequest | None = None
 ) -> None:
     """Record an existing object as a resource of `request`, or else of the last apply."""
+    if not id.strip() or not id.isprintable():
+        raise InputError(f"{id!r} cannot be an id")
     around.store.check_writable()
     snapshot = read_snapshot(around, check_stack_name(stack)) or Snapshot(Stack(name=stack))
     revision = snapshot.revision
@@ -111,10 +168,10 @@ def _keep_a_copy(store: Store, *, overwrite: bool) -> Path | None:
     with store.read() as transaction:
         names = stack_names(transaction)
         leases = [lease for name in transaction.stack_names() for lease in transaction.leases(name)]
-        present = daemons.running(transaction, liveness.has_died, time.time())
+        present = daemons.running(transaction, liveness.has_died, store.clock())
     if present:
         raise InputError(f"a daemon (pid {present[0].pid}) runs on this store; stop it first")
-    if busy := [each.stack for each in leases if is_live(each, liveness.has_died, time.time())]:
+    if busy := [each.stack for each in leases if is_live(each, liveness.has_died, store.clock())]:
         raise InputError(f"a run of '{owner_of(busy[0])}' is in progress; let it end, or cancel it")
     if not names:
         return None

@@ -2,28 +2,33 @@
 
 from __future__ import annotations
 
+import math
 import time
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from trueup.app.imports import import_commands
 from trueup.app.settings import Settings
-from trueup.controllers.orphans import Removal, Search, Sweep, search, trust
+from trueup.app.surveys import Named, Survey, Swept, Unrecorded
+from trueup.controllers.orphans import Search, Sweep, search, trust
 from trueup.drivers.catalog import DriverCatalog
 from trueup.engine import orphan_calls
 from trueup.engine.orphans import judge, still_needed
 from trueup.engine.surroundings import Surroundings
 from trueup.model.durations import format_duration
 from trueup.model.errors import StoreError
+from trueup.model.masking import mask
 from trueup.model.orphans import Finding, Ledger, Listing, Marked, Standing, Unlisted
 from trueup.store import Store
 from trueup.store.database import WITNESS_FILE
 
 _LEAST_GRACE = 1.0
+# A longer grace is for a later run to find over, as from cron.
+_LONGEST_WAIT = 120.0
 # What is unfinished by then is taken up by the next sweep.
 _LONGEST_UNATTENDED = 300.0
 _MOST_NAMED = 20
@@ -49,11 +54,26 @@ class Permission:
     overruled: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Survey:
+@dataclass(frozen=True, kw_only=True)
+class _Searched(Survey):
+    """With what only a sweep needs. It quotes records, so it must not leave the process."""
+
     found: Search
-    # By the object's key.
-    imports: Mapping[str, str]
+    ripe: float = 0.0
+
+    @classmethod
+    def of(cls, found: Search, imports: Mapping[str, str]) -> _Searched:
+        ledger = found.ledger
+        return cls(
+            findings=tuple(map(Unrecorded.of, found.findings)),
+            unlisted=tuple(found.listing.unlisted),
+            unsearched=tuple(found.unsearched),
+            store=ledger.store or None,
+            doubt=ledger.doubt,
+            unreadable=ledger.unreadable,
+            imports=imports,
+            found=found,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +87,36 @@ class Choice:
     exposed: int = 0
 
 
-def survey(around: Surroundings, *, all_stores: bool = False) -> Survey:
+def survey(
+    around: Surroundings, all_stores: bool, rules: Permission | None, timeout: float | None
+) -> Survey:
+    began = around.clock()
     found = search(around, all_stores=all_stores)
-    return Survey(found, import_commands(around.catalog, around.store, found))
+    whole = _Searched.of(found, import_commands(around.catalog, around.store, found))
+    if rules is None:
+        return whole
+    left = math.inf if timeout is None else began + timeout - around.clock()
+    choice = choose(around, found, rules, min(left, _LONGEST_WAIT))
+    return replace(
+        whole,
+        chosen=tuple(each.object.key for each in choice.chosen),
+        wait=choice.at - around.clock(),
+        held={each.object.key: why for each, why in choice.held},
+        exposed=choice.exposed,
+        ripe=choice.at,
+    )
+
+
+def masked(around: Surroundings, whole: Survey) -> Survey:
+    """A provider knows an object by a name that may have been made from a hidden value."""
+    with around.store.read() as transaction:
+        stacks = map(transaction.stack, transaction.stack_names())
+        secrets = {secret for stack in stacks if stack for secret in stack.secrets}
+
+    findings = tuple(replace(each, name=mask(each.name, secrets)) for each in whole.findings)
+    plain = Survey(**{each.name: getattr(whole, each.name) for each in fields(Survey)})
+    imports = {key: mask(command, secrets) for key, command in whole.imports.items()}
+    return replace(plain, findings=findings, imports=imports)
 
 
 def choose(around: Surroundings, found: Search, rules: Permission, wait: float = 0.0) -> Choice:
@@ -107,20 +154,28 @@ def choose(around: Surroundings, found: Search, rules: Permission, wait: float =
 
 def delete(
     around: Surroundings,
-    found: Search,
-    choice: Choice,
+    whole: Survey,
     rules: Permission,
     deadline: float | None,
-    on_deleted: Callable[[Marked], None],
-) -> Removal:
+    on_deleted: Callable[[Named], None],
+) -> Swept:
+    assert isinstance(whole, _Searched)
     # A sweep begins with a listing of its own, which is then the later sighting.
-    time.sleep(max(choice.at - around.clock(), 0))
-    chosen = [each.object for each in choice.chosen]
-    sweep = Sweep(around, found, chosen, overruled=rules.overruled, on_deleted=on_deleted)
+    time.sleep(max(whole.ripe - around.clock(), 0))
+    found = whole.found
+    objects = {each.object.key: each.object for each in found.findings}
+    chosen = [objects[key] for key in whole.chosen]
+    sweep = Sweep(
+        around,
+        found,
+        chosen,
+        overruled=rules.overruled,
+        on_deleted=lambda marked: on_deleted(Named.of(marked)),
+    )
     removal = sweep.run(deadline)
     if rules.vouched:
         trust(around, found.ledger)
-    return removal
+    return Swept.of(removal)
 
 
 def survey_without_store(settings: Settings) -> Survey:
@@ -134,7 +189,7 @@ def survey_without_store(settings: Settings) -> Survey:
     listing = Listing(seen.began, seen.objects, seen.listed, [*unlisted, *seen.unlisted])
     ledger = Ledger(store=store or "", unreadable=True)
     found = Search(listing, ledger, judge(listing, ledger, lambda _: 0.0))
-    return Survey(found, import_commands(catalog, None, found))
+    return _Searched.of(found, import_commands(catalog, None, found))
 
 
 def describe_unlisted(unlisted: Sequence[Unlisted]) -> list[str]:

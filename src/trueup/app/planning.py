@@ -38,6 +38,9 @@ class FileRequest:
     reset_parameters: bool = False
     only: Collection[str] = ()
     allow_mass_delete: bool = False
+    # For an upload: where the file came from, and where its scripts are to run.
+    origin: str | None = None
+    folder: Path | None = None
 
     @property
     def name(self) -> str:
@@ -146,7 +149,7 @@ def read_revision(around: Surroundings, request: FileRequest, snapshot: Snapshot
     """Compile the file, and pin each resource to the place where it would be made now."""
     path = request.file.absolute()
     previous = Revision() if snapshot.destroyed else snapshot.revision
-    place = str(path.parent.resolve() / path.name)
+    place = request.origin or str(path.parent.resolve() / path.name)
     if request.stack is None and previous.file not in (None, place):
         raise InputError(
             f"stack '{request.name}' was last applied from {previous.file}; pass"
@@ -164,7 +167,7 @@ def read_revision(around: Surroundings, request: FileRequest, snapshot: Snapshot
         openstack=OpenStackFacts(catalog.shared),
         stack_id=f"{around.store.id}/{request.name}",
     )
-    definition = _placed(compiled.definition, catalog, Path(place).parent)
+    definition = _placed(compiled.definition, catalog, request.folder or Path(place).parent)
     return Revision(
         definition=rosters.carried_over(around, snapshot, definition),
         file=place,

@@ -73,14 +73,13 @@ def plan(
 ) -> Exit:
     """Show what apply would do, and why. Changes nothing."""
     call.will_plan(file.stem if stack is None else stack)
-    from trueup.app.planning import plan_file
     from trueup.cli import plan_text
 
     request = file_request(
         file, stack, parameters, environments, reset_parameters, only, allow_mass_delete
     )
-    with call.open(parallel) as around, call.signals.limit(options.parse_timeout(timeout)):
-        proposal = plan_file(around, request)
+    with call.backend(parallel) as backend, call.signals.limit(options.parse_timeout(timeout)):
+        proposal = backend.plan(request.name, request)
     call.plan = found = proposal.plan
     if not call.json:
         call.out.lines(plan_text.whole(found, verbose=verbose, with_outputs=True))
@@ -114,14 +113,13 @@ def apply(
 ) -> Exit:
     """Install, resume, update or repair a stack."""
     call.will_plan(file.stem if stack is None else stack)
-    from trueup.app.planning import plan_file
     from trueup.cli.foreground import Foreground
 
     request = file_request(
         file, stack, parameters, environments, reset_parameters, only, allow_mass_delete
     )
     run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose, rollback_on_failure)
-    return run.carry_out(lambda around: plan_file(around, request))
+    return run.carry_out(request.name, request)
 
 
 def destroy(
@@ -139,12 +137,12 @@ def destroy(
     """Delete everything of a stack, half-made things too."""
     nothing = call.will_plan(stack)
     from trueup.app.addresses import NoSuchStack
-    from trueup.app.planning import plan_destroy
+    from trueup.app.changes import Destroy
     from trueup.cli.foreground import Foreground
 
     run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose)
     try:
-        return run.carry_out(lambda around: plan_destroy(around, stack))
+        return run.carry_out(stack, Destroy())
     except NoSuchStack:
         if not if_exists:
             raise
@@ -167,11 +165,11 @@ def rollback(
 ) -> Exit:
     """Apply the last revision that succeeded."""
     call.will_plan(stack)
-    from trueup.app.planning import plan_rollback
+    from trueup.app.changes import Rollback
     from trueup.cli.foreground import Foreground
 
     run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose)
-    return run.carry_out(lambda around: plan_rollback(around, stack, to))
+    return run.carry_out(stack, Rollback(to))
 
 
 def retry(
@@ -186,14 +184,14 @@ def retry(
     """Try a resource again now, then what waits for it."""
     call.will_plan(address.partition("/")[0])
     from trueup.app.addresses import split_address
-    from trueup.app.planning import plan_retry
+    from trueup.app.changes import Retry
     from trueup.cli.foreground import Foreground
 
     stack, resource = split_address(address)
     run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose)
     if machines.retry(call, stack, resource):
         return Exit.OK
-    return run.carry_out(lambda around: plan_retry(around, stack, resource))
+    return run.carry_out(stack, Retry(resource))
 
 
 def replace(
@@ -208,14 +206,14 @@ def replace(
     """Make a resource anew, and delete the old one."""
     call.will_plan(address.partition("/")[0])
     from trueup.app.addresses import split_address
-    from trueup.app.planning import plan_replace
+    from trueup.app.changes import Replace
     from trueup.cli.foreground import Foreground
 
     stack, resource = split_address(address)
     run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose)
     if machines.replace(call, stack, resource, yes=yes):
         return Exit.OK
-    return run.carry_out(lambda around: plan_replace(around, stack, resource))
+    return run.carry_out(stack, Replace(resource))
 
 
 def file_request(

@@ -8,7 +8,7 @@ import typer
 from trueup.model.errors import TrueupError
 
 if TYPE_CHECKING:
-    from trueup.engine.surroundings import Surroundings
+    from trueup.app.backend import Backend
 
 
 def stacks(ctx: typer.Context, incomplete: str) -> list[str]:
@@ -31,15 +31,11 @@ def stacks_or_addresses(ctx: typer.Context, incomplete: str) -> list[str]:
 
 
 def tickets(ctx: typer.Context, incomplete: str) -> list[str]:
-    from trueup.app.tickets import list_tickets
-
-    return _matching(_read(ctx, lambda a: (str(t.id) for t in list_tickets(a))), incomplete)
+    return _matching(_read(ctx, lambda backend: (str(t.id) for t in backend.tickets())), incomplete)
 
 
 def tags(ctx: typer.Context, incomplete: str) -> list[str]:
-    from trueup.app.pool_status import offered_tags
-
-    return _matching(_read(ctx, offered_tags), incomplete)
+    return _matching(_read(ctx, lambda backend: backend.offered_tags()), incomplete)
 
 
 def _matching(names: Iterable[str], incomplete: str) -> list[str]:
@@ -48,25 +44,25 @@ def _matching(names: Iterable[str], incomplete: str) -> list[str]:
 
 def _names(ctx: typer.Context, stack: str | None) -> list[str]:
     """Of the stacks, or of one stack's resources."""
-    from trueup.app import status
-
     if stack is None:
-        return _read(ctx, lambda around: (each.name for each in status.list_stacks(around)))
-    return _read(ctx, lambda around: (r.name for r in status.stack_status(around, stack).resources))
+        return _read(ctx, lambda backend: (each.name for each in backend.stacks()))
+    return _read(ctx, lambda backend: (each.name for each in backend.stack(stack).resources))
 
 
-def _read(ctx: typer.Context, names: "Callable[[Surroundings], Iterable[str]]") -> list[str]:
-    from trueup.app.settings import Settings, surroundings
+def _read(ctx: typer.Context, names: "Callable[[Backend], Iterable[str]]") -> list[str]:
+    from trueup.app.backend import Afar, open_backend
+    from trueup.app.settings import Settings
 
     given = (ctx.params, ctx.find_root().params)
-    state, key_file = (given[0].get(key) or given[1].get(key) for key in ("state", "key_file"))
-    settings = Settings(state, key_file)
+    keys = ("state", "key_file", "server", "api_key")
+    state, key_file, server, api_key = (given[0].get(key) or given[1].get(key) for key in keys)
+    settings, afar = Settings(state, key_file), Afar(server, api_key, patience=0)
     try:
         folder, url = settings.location()
         # Pressing Tab must not create a store.
-        if url is None and not folder.is_dir():
+        if afar.url is None and url is None and not folder.is_dir():
             return []
-        with surroundings(settings) as around:
-            return list(names(around))
+        with open_backend(settings, afar) as backend:
+            return list(names(backend))
     except (TrueupError, OSError):
         return []

@@ -252,10 +252,8 @@ def resume(call: Invocation, stack: options.Stack, yes: options.Yes = False) -> 
 
 
 def _set_paused(call: Invocation, stack: str, paused: bool, done: str, needless: str) -> None:
-    from trueup.app.pausing import set_paused
-
-    with call.open() as around:
-        changed = set_paused(around, stack, paused)
+    with call.backend() as backend:
+        changed = backend.set_paused(stack, paused)
     call.done(done if changed else needless, stack=stack, paused=paused, changed=changed)
 
 

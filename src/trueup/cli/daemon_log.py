@@ -43,10 +43,10 @@ def _fields(entry: Entry) -> dict[str, Any]:
 def _quoted(text: str) -> str:
     if _BARE.fullmatch(text):
         return text
-    return "".join(
-        each if spelled_out(each) == each else json.dumps(each)[1:-1]
-        for each in json.dumps(text, ensure_ascii=False)
-    )
+    quoted = json.dumps(text, ensure_ascii=False)
+    if spelled_out(quoted) == quoted:
+        return quoted
+    return "".join(each if spelled_out(each) == each else json.dumps(each)[1:-1] for each in quoted)
 
 
 class Log:

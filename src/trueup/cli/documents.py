@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from trueup.cli.text import one_line
 
 if TYPE_CHECKING:
+    from trueup.app.graphs import Node
     from trueup.app.running import Result
     from trueup.app.status import StackStatus
     from trueup.app.why import Explanation
-    from trueup.model.definition import Resource
     from trueup.model.plans import Plan
 
 
@@ -67,8 +67,5 @@ def of_explanation(explanation: Explanation) -> dict[str, Any]:
     }
 
 
-def of_graph(stack: str, resources: Mapping[str, Resource]) -> dict[str, Any]:
-    # Properties are left out: they are not masked.
-    keys = ("name", "type", "depends_on", "contained_in")
-    nodes = [{key: getattr(each, key) for key in keys} for each in resources.values()]
-    return {"stack": stack, "resources": nodes}
+def of_graph(stack: str, resources: Mapping[str, Node]) -> dict[str, Any]:
+    return {"stack": stack, "resources": [asdict(each) for each in resources.values()]}

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import replace
 
-from trueup.app import pool_notes
-from trueup.app.running import Audience, Progress, Result, RunOptions, carry_out
+from trueup.app.changes import Change, Draft
+from trueup.app.running import Audience, Progress, Result, RunOptions, conduct
 from trueup.cli import documents, folding, plan_text, resource_text, status_text
 from trueup.cli.invocation import Exit, Invocation
 from trueup.cli.options import parse_timeout
 from trueup.cli.progress import EventLines, LiveBoard
 from trueup.cli.signals import Interrupted
 from trueup.cli.text import Line, Styled, count, one_line, table
-from trueup.controllers.proposals import Proposal
-from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
 from trueup.model.plans import Plan
 from trueup.model.records import Failure
@@ -41,28 +39,30 @@ class Foreground(Audience):
         self._parallel = parallel
         self._verbose = verbose
         self._display = LiveBoard(call.err) if call.err.can_redraw else EventLines(call.err)
+        call.before_warning = self._display.clear
         self._plan_stream = call.err if call.json else call.out
         self._started = False
         self._stopping = False
         self._warned: set[str] = set()
         self._notes: list[str] = []
 
-    def carry_out(self, planner: Callable[[Surroundings], Proposal]) -> Exit:
+    def carry_out(self, stack: str, change: Change) -> Exit:
         signals = self._call.signals
-        with self._call.open(self._parallel) as around:
+        with self._call.backend(self._parallel) as backend:
+            backend.check_writable()
 
-            def planned() -> Proposal:
+            def planned() -> Draft:
                 signals.patient = False
                 with signals.limit(self._options.timeout):
-                    proposal = planner(around)
-                self._notes = pool_notes.before(around, proposal)
-                return proposal
+                    draft = backend.plan(stack, change)
+                self._notes = list(draft.notes)
+                return draft
 
             try:
-                result = carry_out(around, planned, self._options, self)
+                result = conduct(backend, planned, self._options, self)
             finally:
                 self._display.clear()
-            if result.ok and (note := pool_notes.unattended(around, result.plan.stack)):
+            if result.ok and (note := backend.pools_note(result.plan.stack)):
                 self._call.err.line(f"note: {note}")
         return self._conclude(result)
 

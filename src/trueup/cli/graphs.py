@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from trueup.model.definition import Resource
+from trueup.app.graphs import Node
 
 
-def mermaid(resources: Mapping[str, Resource]) -> Iterator[str]:
+def mermaid(resources: Mapping[str, Node]) -> Iterator[str]:
     # Numbered nodes, since a name such as `end` or `a--b` would be read as syntax.
     ids = {name: f"n{number}" for number, name in enumerate(resources)}
     yield "flowchart BT"
@@ -20,7 +20,7 @@ def mermaid(resources: Mapping[str, Resource]) -> Iterator[str]:
             yield f"  {ids[name]} {arrow} {ids[other]}"
 
 
-def dot(stack: str, resources: Mapping[str, Resource]) -> Iterator[str]:
+def dot(stack: str, resources: Mapping[str, Node]) -> Iterator[str]:
     yield f'digraph "{_escaped(stack)}" {{'
     yield "  rankdir=BT;"
     yield "  node [shape=box];"

@@ -16,6 +16,7 @@ from trueup.cli.text import Styled, one_line
 from trueup.model.errors import InputError
 
 if TYPE_CHECKING:
+    from trueup.app.backend import Afar, Backend
     from trueup.app.settings import Settings
     from trueup.engine.surroundings import Surroundings
     from trueup.model.plans import Plan
@@ -42,9 +43,11 @@ class Invocation:
         self.signals = Signals()
         self.command = "trueup"
         self.json = False
-        # --state, --key-file and --settle, from either side of the command's name.
+        # --state, --server and their like, from either side of the command's name.
         self.store_options: dict[str, Any] = {}
         self.plan: Plan | None = None
+        # A live board has to be cleared away first.
+        self.before_warning: Callable[[], None] = lambda: None
         self._answered = False
 
     def will_plan(self, stack: str) -> Plan:
@@ -55,14 +58,40 @@ class Invocation:
         return self.plan
 
     def settings(self, parallel: int | None = None) -> Settings:
+        """For a command that no server can do."""
+        if self.afar().url is not None:
+            raise InputError(
+                f"{self.command} works on the store itself, not through a server;"
+                " unset TRUEUP_SERVER, or drop --server"
+            )
+        return self._settings(parallel)
+
+    def _settings(self, parallel: int | None) -> Settings:
         from trueup.app.settings import Settings
 
-        return Settings(parallel=parallel, **self.store_options)
+        given = self.store_options.get
+        return Settings(given("state"), given("key_file"), given("settle"), parallel)
+
+    def afar(self) -> Afar:
+        from trueup.app.backend import Afar
+
+        given = self.store_options.get
+        return Afar(given("server"), given("api_key"), self.warn)
+
+    def backend(self, parallel: int | None = None) -> AbstractContextManager[Backend]:
+        """The store, or the server if one is named."""
+        from trueup.app.backend import open_backend
+
+        return open_backend(self._settings(parallel), self.afar())
 
     def open(self, parallel: int | None = None) -> AbstractContextManager[Surroundings]:
         from trueup.app.settings import surroundings
 
         return surroundings(self.settings(parallel))
+
+    def warn(self, text: str) -> None:
+        self.before_warning()
+        self.err.line(Styled(f"warning: {one_line(text)}", "yellow"))
 
     def answer(self, document: Any) -> None:
         """Print the one JSON document, if it was asked for and has not been printed."""

@@ -72,6 +72,14 @@ KeyFile = Annotated[
     str | None,
     Option("--key-file", metavar="FILE", help="The key for secrets. Or set TRUEUP_KEY_FILE."),
 ]
+Server = Annotated[
+    str | None,
+    Option("--server", metavar="URL", help="Ask this daemon instead. Or set TRUEUP_SERVER."),
+]
+ApiKey = Annotated[
+    str | None,
+    Option("--api-key", metavar="KEY", help="The key for that server. Or set TRUEUP_API_KEY."),
+]
 Settle = Annotated[
     str | None,
     Option(

@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from trueup.app.orphans import Survey, describe_unlisted
+from trueup.app.orphans import describe_unlisted
+from trueup.app.surveys import Named, Survey, Swept, Unrecorded
 from trueup.cli.invocation import Exit, Invocation
 from trueup.cli.text import Line, Styled, count, one_line, table
-from trueup.controllers.orphans import Removal
 from trueup.model.durations import format_duration
-from trueup.model.orphans import Finding, Marked, Standing
+from trueup.model.orphans import Standing
 
 
 class Report:
     def __init__(self, call: Invocation, survey: Survey) -> None:
         self.survey = survey
-        # With --delete: why each orphan that was not chosen stays, and what became of the rest.
-        self.held: Mapping[str, str] = {}
-        self.removal: Removal | None = None
+        self.removal: Swept | None = None
         self._call = call
         self._now = time.time()
         self._shown = False
-        findings = sorted(survey.found.findings, key=lambda each: str(each.object))
+        findings = sorted(survey.findings, key=lambda each: str(each.object))
         self._orphans = [each for each in findings if each.is_orphan]
         self._others = [each for each in findings if not each.is_orphan]
         self._foreign = [each for each in findings if each.standing is Standing.FOREIGN]
@@ -36,7 +34,7 @@ class Report:
                 (call.err if call.json else call.out).lines(self._lines(deleting))
             for text in self._warnings():
                 call.err.line(Styled("warning: ", "yellow"), one_line(text))
-            for type in self.survey.found.unsearched:
+            for type in self.survey.unsearched:
                 call.err.line(f"note: what {type} has made cannot be listed, and is not covered")
 
     def refuse(self, cause: str) -> Exit:
@@ -47,12 +45,14 @@ class Report:
 
     def end(self, failure: str | None = None) -> Exit:
         self.show()
-        call, removal = self._call, self.removal or Removal()
+        call, removal = self._call, self.removal or Swept()
         if not call.json:
-            call.out.lines([one_line(f"left {each}: {why}")] for each, why in removal.spared)
-        failures = [f"delete failed on {each}: {cause}" for each, cause in removal.failed]
+            call.out.lines(
+                [one_line(f"left {each.object}: {each.cause}")] for each in removal.spared
+            )
+        failures = [f"delete failed on {each.object}: {each.cause}" for each in removal.failed]
         call.err.lines([one_line(each)] for each in failures[1:])
-        unlisted = describe_unlisted(self.survey.found.listing.unlisted)
+        unlisted = describe_unlisted(self.survey.unlisted)
         if failure := failure or next(iter(failures + unlisted), None):
             return self._fail(f"orphans failed: {failure}", Exit.FAILED)
         if removal.unfinished:
@@ -79,11 +79,11 @@ class Report:
         return f"deleted {count(deleted, 'orphan')}" + (f"; {left} left" if left else "")
 
     def _warnings(self) -> Iterator[str]:
-        found = self.survey.found
-        yield from describe_unlisted(found.listing.unlisted)
-        if found.ledger.doubt and (lost := len(self._orphans) + len(self._foreign)):
+        found = self.survey
+        yield from describe_unlisted(found.unlisted)
+        if found.doubt and (lost := len(self._orphans) + len(self._foreign)):
             yield (
-                f"the records and the providers disagree: {found.ledger.doubt}, and there is no"
+                f"the records and the providers disagree: {found.doubt}, and there is no"
                 f" record of {count(lost, 'marked object')}"
             )
 
@@ -92,69 +92,68 @@ class Report:
             yield from self._table("Orphans:", self._orphans)
         if self._others:
             yield from self._table("Marked, but never deleted by a sweep:", self._others)
-        ledger = self.survey.found.ledger
         if self.survey.imports and (self._foreign or not deleting):
             yield [Styled("To take them under management:", "bold")]
-            if ledger.unreadable:
+            if self.survey.unreadable:
                 yield ["  # if no backup can be restored, with TRUEUP_STATE set to a new folder"]
             elif self._foreign:
                 yield ["  # only those whose own store is lost"]
             yield from (["  ", command] for command in self.survey.imports.values())
             yield []
 
-    def _table(self, heading: str, findings: Sequence[Finding]) -> Iterator[Line]:
-        places = dict.fromkeys(each.object.place.where for each in findings)
+    def _table(self, heading: str, findings: Sequence[Unrecorded]) -> Iterator[Line]:
+        places = dict.fromkeys(each.where for each in findings)
         yield [Styled(heading, "bold")]
         for where in places:
             yield ["  ", Styled(where, "dim")]
             titles = [Styled(t, "dim") for t in ("TYPE", "ID", "NAME", "AGE", "NOTE")]
-            here = (each for each in findings if each.object.place.where == where)
+            here = (each for each in findings if each.where == where)
             yield from table([titles, *map(self._row, here)], indent="  ")
         yield []
 
-    def _row(self, finding: Finding) -> Line:
-        owned, (age, exact) = finding.object.owned, self._age(finding)
+    def _row(self, finding: Unrecorded) -> Line:
+        age, exact = self._age(finding)
         plain = finding.standing is Standing.ORPHAN and finding.doubt
         return [
-            finding.object.place.type,
-            owned.id,
-            finding.address or owned.name or "-",
+            finding.object.type,
+            finding.object.id,
+            finding.address or finding.name or "-",
             "-" if age is None else f"{'' if exact else '>'}{format_duration(age)}",
-            self.held.get(finding.object.key) or plain or finding.reason,
+            self.survey.held.get(finding.object.key) or plain or finding.reason,
         ]
 
-    def _age(self, finding: Finding) -> tuple[float | None, bool]:
+    def _age(self, finding: Unrecorded) -> tuple[float | None, bool]:
         since = finding.born or finding.first_seen
         return None if since is None else max(self._now - since, 0.0), finding.born is not None
 
     def _document(self, ok: bool, verdict: str) -> dict[str, Any]:
-        found, removal = self.survey.found, self.removal or Removal()
-        left = {**self.held, **{each.key: why for each, why in removal.spared}}
+        found, removal = self.survey, self.removal or Swept()
+        left = {**self.survey.held, **{each.object.key: each.cause for each in removal.spared}}
         return {
             "ok": ok,
             "verdict": verdict,
-            "store": found.ledger.store or None,
-            "doubt": found.ledger.doubt,
+            "store": found.store,
+            "doubt": found.doubt,
             "orphans": [self._entry(each, left.get(each.object.key)) for each in self._orphans],
             "spared": [self._entry(each, None) for each in self._others],
             "unlisted": [
                 {"type": each.place.type, "scope": each.place.scope, "cause": each.cause}
-                for each in found.listing.unlisted
+                for each in found.unlisted
             ],
             "unsearched": found.unsearched,
             "deleted": [_named(each) for each in removal.deleted],
-            "failures": [_named(each) | {"cause": cause} for each, cause in removal.failed],
+            "failures": [_named(each.object) | {"cause": each.cause} for each in removal.failed],
             "unfinished": [_named(each) for each in removal.unfinished],
         }
 
-    def _entry(self, finding: Finding, left: str | None) -> dict[str, Any]:
+    def _entry(self, finding: Unrecorded, left: str | None) -> dict[str, Any]:
         marked, (age, exact) = finding.object, self._age(finding)
         return _named(marked) | {
-            "uid": marked.owned.uid,
-            "store": marked.owned.store,
+            "uid": finding.uid,
+            "store": finding.store,
             "address": finding.address,
-            "name": marked.owned.name,
-            "scope": marked.place.scope,
+            "name": finding.name,
+            "scope": finding.scope,
             "age": None if age is None else round(age, 1),
             "age_is_exact": exact,
             "sightings": finding.sightings,
@@ -165,5 +164,5 @@ class Report:
         }
 
 
-def _named(marked: Marked) -> dict[str, Any]:
-    return {"type": marked.place.type, "id": marked.owned.id}
+def _named(marked: Named) -> dict[str, Any]:
+    return {"type": marked.type, "id": marked.id}

@@ -1,7 +1,6 @@
 """The command that finds, and deletes, objects that have no record."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -13,13 +12,10 @@ from trueup.model.durations import format_duration, parse_duration
 from trueup.model.errors import InputError, StoreError
 
 if TYPE_CHECKING:
+    from trueup.app.backend import Backend
     from trueup.app.orphans import Permission
+    from trueup.app.surveys import Named
     from trueup.cli.orphan_text import Report
-    from trueup.engine.surroundings import Surroundings
-    from trueup.model.orphans import Marked
-
-# A longer grace is for a later run to find over, as from cron.
-_LONGEST_WAIT = 120.0
 
 
 def orphans(
@@ -57,60 +53,53 @@ def orphans(
     except ValueError as error:
         raise InputError(f"--grace: {error}") from None
     limit = options.parse_timeout(timeout)
+    rules = None
+    if delete:
+        # Somebody who is there to answer can overrule the doubts; --yes may be a cron job's.
+        overruled = trust_store or (call.can_ask and not yes)
+        most = cap or app.SweepPolicy().cap
+        rules = app.Permission(seconds, most, allow_data_loss, trust_store, overruled)
     with ExitStack() as opened:
         try:
-            around = opened.enter_context(call.open())
-            deadline = None if limit is None else around.clock() + limit
-            report = Report(call, app.survey(around, all_stores=all_stores))
+            backend = opened.enter_context(call.backend())
+            deadline = None if limit is None else backend.clock() + limit
+            report = Report(call, backend.orphans(all_stores, rules, limit))
         except StoreError as error:
+            if call.afar().url is not None:
+                raise
             return Report(call, app.survey_without_store(call.settings())).end(str(error))
-        if not delete:
-            return report.end()
-        rules = app.Permission(seconds, cap or app.SweepPolicy().cap, allow_data_loss, trust_store)
-        return _delete(call, around, report, rules, yes, deadline)
+        return (
+            report.end() if rules is None else _delete(call, backend, report, rules, yes, deadline)
+        )
 
 
 def _delete(
     call: Invocation,
-    around: "Surroundings",
+    backend: "Backend",
     report: "Report",
     rules: "Permission",
     yes: bool,
     deadline: float | None,
 ) -> Exit:
-    from trueup.app import orphans as app
-
-    asking = call.can_ask and not yes
-    # Somebody who is there to answer can overrule the doubts; --yes may be a cron job's.
-    rules = replace(rules, overruled=rules.vouched or asking)
-    wait = _LONGEST_WAIT if deadline is None else min(_LONGEST_WAIT, deadline - around.clock())
-    choice = app.choose(around, report.survey.found, rules, wait)
-    report.held = {each.object.key: why for each, why in choice.held}
-    doubts = [each.doubt for each, why in choice.held if each.doubt == why]
-    if choice.chosen and choice.exposed > rules.cap:
-        return report.refuse(
-            f"there are {choice.exposed} orphans, more than the cap of {rules.cap}; if the store"
-            f" has not lost records, pass --cap {choice.exposed}"
-        )
-    if doubts and not choice.chosen:
-        return report.refuse(
-            f"{doubts[0]}, so these may be wanted; import what is, then pass --trust-store"
-        )
-    what = count(len(choice.chosen), "orphan")
-    if choice.chosen and not yes:
-        if not asking:
+    survey = report.survey
+    ripe = backend.clock() + survey.wait
+    if objection := survey.objection(rules.cap):
+        return report.refuse(objection)
+    what = count(len(survey.chosen), "orphan")
+    if survey.chosen and not yes:
+        if not call.can_ask:
             return report.refuse(f"this would delete {what}; pass --yes to go ahead")
         report.show()
         call.ask(f"Delete {what}?")
-    report.show(deleting=bool(choice.chosen))
-    if (left := choice.at - around.clock()) > 0:
+    report.show(deleting=bool(survey.chosen))
+    if (left := ripe - backend.clock()) > 0:
         call.err.line(f"waiting {format_duration(left)} to see them a second time")
 
-    def tell(marked: "Marked") -> None:
+    def tell(marked: "Named") -> None:
         if not call.json:
             call.out.line(Styled("deleted ", "red"), one_line(str(marked)))
 
-    report.removal = app.delete(around, report.survey.found, choice, rules, deadline, tell)
+    report.removal = backend.delete_orphans(survey, rules, deadline, tell)
     return report.end()
 
 

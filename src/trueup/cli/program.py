@@ -9,6 +9,8 @@ import typer
 from trueup.cli import (
     changing,
     daemon,
+    keys,
+    operating,
     options,
     orphans,
     reading,
@@ -23,7 +25,13 @@ from trueup.cli.signals import Interrupted, OutOfTime
 from trueup.cli.text import Styled, one_line
 from trueup.model.errors import InputError, TrueupError
 
-_STORE_OPTIONS = {"state": options.State, "key_file": options.KeyFile, "settle": options.Settle}
+_STORE_OPTIONS = {
+    "state": options.State,
+    "key_file": options.KeyFile,
+    "settle": options.Settle,
+    "server": options.Server,
+    "api_key": options.ApiKey,
+}
 _COMMANDS: dict[str, Command] = {
     "validate": changing.validate,
     "plan": changing.plan,
@@ -38,9 +46,9 @@ _COMMANDS: dict[str, Command] = {
     "graph": reading.graph,
     "retry": changing.retry,
     "replace": changing.replace,
-    "forget": records.forget,
-    "cancel": records.cancel,
-    "import": records.import_object,
+    "forget": operating.forget,
+    "cancel": operating.cancel,
+    "import": operating.import_object,
     **scaling.COMMANDS,
     **orphans.COMMANDS,
     **daemon.COMMANDS,
@@ -52,6 +60,7 @@ _STATE_COMMANDS: dict[str, Command] = {
 }
 _FAMILIES = {
     "ticket": ("Borrow machines from pools.", tickets.COMMANDS),
+    "key": ("Make and revoke keys for the HTTP API.", keys.COMMANDS),
     "state": ("Back up, restore and move the store.", _STATE_COMMANDS),
     "resalloc-maint": ("Manage machines, as resalloc-maint does.", resalloc_maint.COMMANDS),
 }
@@ -144,13 +153,17 @@ def _before_command(
     state: options.State = None,
     key_file: options.KeyFile = None,
     settle: options.Settle = None,
+    server: options.Server = None,
+    api_key: options.ApiKey = None,
     version: Annotated[
         bool,
         typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
     ] = False,
 ) -> None:
     """Make real infrastructure match a description. Kill it at any instant, and rerun."""
-    ctx.obj.store_options.update(state=state, key_file=key_file, settle=settle)
+    ctx.obj.store_options.update(
+        state=state, key_file=key_file, settle=settle, server=server, api_key=api_key
+    )
 
 
 def _for_typer(name: str, command: Command) -> Callable[..., None]:

@@ -1,7 +1,6 @@
 """The commands that only read the store."""
 
 import time
-from contextlib import closing, suppress
 from dataclasses import asdict
 from enum import StrEnum
 from typing import Annotated
@@ -29,10 +28,8 @@ def status(
     ] = False,
 ) -> None:
     """Show the stacks, or one stack's resources, as on record."""
-    from trueup.app.status import list_stacks, stack_status
-
-    with call.open() as around:
-        found = list_stacks(around) if stack is None else [stack_status(around, stack)]
+    with call.backend() as backend:
+        found = backend.stacks() if stack is None else [backend.stack(stack)]
     if call.json and stack is None:
         call.answer({"stacks": [documents.of_stack(each, whole=False) for each in found]})
     elif call.json:
@@ -50,10 +47,8 @@ def output(
     reveal: Annotated[bool, Option("--reveal", help="Show hidden values.")] = False,
 ) -> None:
     """Print a stack's outputs, or the bare value of one."""
-    from trueup.app.status import outputs
-
-    with call.open() as around:
-        values = outputs(around, stack, reveal=reveal)
+    with call.backend() as backend:
+        values = backend.outputs(stack, reveal=reveal)
     if key is not None and key not in values:
         known = f"; it has {', '.join(values)}" if values else "; it has none at present"
         raise InputError(f"no output '{key}' in '{stack}'{did_you_mean(key, values) or known}")
@@ -79,12 +74,11 @@ def why(
     ],
 ) -> None:
     """Explain what is unfinished, and what you can do about it."""
-    from trueup.app.why import why as explain
     from trueup.cli import why_text
 
     stack, _, resource = address.partition("/")
-    with call.open() as around:
-        explanation = explain(around, stack, resource or None)
+    with call.backend() as backend:
+        explanation = backend.why(stack, resource or None)
     if call.json:
         call.answer(documents.of_explanation(explanation))
     else:
@@ -104,11 +98,9 @@ def events(
     ] = 0,
 ) -> None:
     """Print a stack's history, oldest first."""
-    from trueup.app.history import History
-
     _refuse_endless_document(call, follow)
-    with call.open() as around:
-        history = History(around, stack, after)
+    with call.backend() as backend:
+        history = backend.events(stack, after)
         while True:
             found, last = history.read(last), None
             if call.json:
@@ -122,16 +114,13 @@ def events(
 def logs(call: Invocation, address: options.Address, follow: options.Follow = False) -> None:
     """Print what a resource's scripts or process wrote."""
     from trueup.app.addresses import split_address
-    from trueup.app.history import log_files
-    from trueup.cli.logs import LogReader
 
     _refuse_endless_document(call, follow)
     stack, resource = split_address(address)
     if not resource.isprintable():
         raise InputError(f"{resource!r} cannot name a resource")
-    with call.open() as around, closing(LogReader()) as reader:
-        files = log_files(around, stack, resource)
-        lines = list(reader.read(files, to_the_end=not follow))
+    with call.backend() as backend, backend.logs(stack, resource, follow=follow) as read:
+        lines = read()
         if call.json:
             call.answer({"stack": stack, "resource": resource, "lines": lines})
             return
@@ -139,10 +128,7 @@ def logs(call: Invocation, address: options.Address, follow: options.Follow = Fa
         if not lines and not follow:
             call.err.line(f"note: {address} has logged nothing")
         while follow and _wait_for_more(call):
-            # It may be deleted, and made again, while it is followed.
-            with suppress(InputError):
-                files = log_files(around, stack, resource)
-            call.out.lines([line] for line in reader.read(files, to_the_end=False))
+            call.out.lines([line] for line in read())
 
 
 class GraphFormat(StrEnum):
@@ -158,11 +144,10 @@ def graph(
     ] = GraphFormat.MERMAID,
 ) -> None:
     """Print a stack's dependencies as Mermaid or DOT."""
-    from trueup.app.status import graph as read_graph
     from trueup.cli import graphs
 
-    with call.open() as around:
-        resources = read_graph(around, stack)
+    with call.backend() as backend:
+        resources = {each.name: each for each in backend.graph(stack)}
     if call.json:
         call.answer(documents.of_graph(stack, resources))
         return

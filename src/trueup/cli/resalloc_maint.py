@@ -81,8 +81,8 @@ def resource_logs(
     call: Invocation, resources: Annotated[list[str], Argument(metavar="ID|NAME...", help=_WHICH)]
 ) -> None:
     """Print what machines' hooks wrote, and follow it until interrupted."""
+    from trueup.app.logs import LogReader
     from trueup.app.resalloc import rows
-    from trueup.cli.logs import LogReader
 
     _refuse_json(call)
     with _opened(call) as around, ExitStack() as files:

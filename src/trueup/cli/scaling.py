@@ -30,12 +30,12 @@ def scale(
     """Resize a group, until the size in its file changes."""
     call.will_plan(address.partition("/")[0])
     from trueup.app.addresses import split_address
-    from trueup.app.scaling import plan_scale
+    from trueup.app.changes import Scale
     from trueup.cli.foreground import Foreground
 
     stack, group = split_address(address)
     run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose)
-    return run.carry_out(lambda around: plan_scale(around, stack, group, size, remove or ()))
+    return run.carry_out(stack, Scale(group, size, tuple(remove or ())))
 
 
 COMMANDS: dict[str, Command] = {"scale": scale}

@@ -28,6 +28,8 @@ def event(each: Event, *, with_date: bool = False) -> Line:
         Styled(f"{clock_time(each.at, with_date=with_date)} ", "dim"),
         Styled(f"{each.resource}: " if each.resource else "", "bold"),
         Styled(level + text, colour),
+        # A run's progress is the same whoever asked; its history says who.
+        Styled(f" (by {each.actor})" if each.actor and with_date else "", "dim"),
     ]
 
 

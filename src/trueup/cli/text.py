@@ -9,10 +9,10 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from trueup.app.logs import undecorated
+
 # Control characters but tab and newline, line separators, and marks that reorder text.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-# Colours and erasures, which scripts print freely and which say nothing once spelled out.
-_DECORATION = re.compile(r"\x1b\[[0-9;]*[mK]")
 # One very long cell must not push the rest of every row off the screen.
 _WIDEST_COLUMN = 48
 _MOST_LISTED = 8
@@ -32,10 +32,6 @@ Line = Sequence[Part]
 def spelled_out(text: str) -> str:
     """One line in which what a terminal would act on is visible instead."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text).replace("\n", "\\n")
-
-
-def undecorated(text: str) -> str:
-    return _DECORATION.sub("", text)
 
 
 def one_line(text: str) -> str:

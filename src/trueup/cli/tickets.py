@@ -1,6 +1,6 @@
 """The commands that borrow machines from pools."""
 
-from contextlib import closing
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -11,8 +11,8 @@ from trueup.model.durations import format_duration, parse_duration
 from trueup.model.errors import InputError
 
 if TYPE_CHECKING:
-    from trueup.engine.surroundings import Surroundings
-    from trueup.model.pools import Ticket
+    from trueup.app.backend import Backend
+    from trueup.app.ticket_status import TicketStatus
 
 Id = Annotated[
     int,
@@ -48,7 +48,6 @@ def take(
     """Ask for a machine, and print the ticket's id."""
     # A signal between the take and the wait must not leave a ticket that nobody knows of.
     call.signals.patient = True
-    from trueup.app import tickets
     from trueup.cli import ticket_text
 
     seconds, lifetime = options.parse_timeout(timeout), _parse_ttl(ttl)
@@ -56,23 +55,22 @@ def take(
         raise InputError("--timeout needs --wait")
     if "" in (*tags, key):
         raise InputError("--tag and --key cannot be empty")
-    with call.open() as around:
-        ticket = tickets.take(around, tags, sandbox, ttl=lifetime, key=key)
+    with call.backend() as backend:
+        ticket = backend.take_ticket(tags, sandbox, lifetime, key)
         if not call.json:
             call.out.line(str(ticket.id))
         if wait:
-            ticket = _await(call, around, ticket.id, seconds)
-        reasons = ticket_text.reasons(around, ticket)
+            ticket = _await(call, backend, ticket.id, seconds)
         if call.signals.received or call.out.failure or (wait and ticket.state != "lent"):
             # With a key a rerun finds it. Without, it would get a machine that nobody returns.
-            left = ticket if key else tickets.close(around, ticket.id)
-            return _fall_short(call, ticket, left, reasons, seconds)
+            left = ticket if key else backend.close_ticket(ticket.id)
+            return _fall_short(call, ticket, left, seconds)
         if wait and ticket.ttl:
-            ticket = tickets.renew(around, ticket.id)
+            ticket = backend.renew_ticket(ticket.id)
     if ticket.state in ("failed", "closed"):
-        return _fall_short(call, ticket, ticket, reasons, None)
-    verdict = ticket_text.standing(ticket, reasons)
-    call.answer({"ok": True, "verdict": verdict, **ticket_text.document(ticket, reasons)})
+        return _fall_short(call, ticket, ticket, None)
+    verdict = ticket_text.standing(ticket)
+    call.answer({"ok": True, "verdict": verdict, **asdict(ticket)})
     call.err.line(verdict)
     return Exit.OK
 
@@ -95,30 +93,25 @@ def renew(
     ] = None,
 ) -> Exit:
     """Start a ticket's time to live again."""
-    from trueup.app import tickets
-    from trueup.cli import ticket_text
-
     lifetime = _parse_ttl(ttl)
-    with call.open() as around:
-        ticket = tickets.renew(around, id, lifetime)
-        reasons = ticket_text.reasons(around, ticket)
+    with call.backend() as backend:
+        ticket = backend.renew_ticket(id, lifetime)
     if ticket.state in ("failed", "closed"):
-        return _fall_short(call, ticket, ticket, reasons, None)
+        return _fall_short(call, ticket, ticket, None)
     verdict = f"ticket {id} has no time to live, and stays open until it is closed"
     if ticket.ttl:
         verdict = f"renewed ticket {id} for {format_duration(ticket.ttl)}"
-    call.done(verdict, **ticket_text.document(ticket, reasons))
+    call.done(verdict, **asdict(ticket))
     return Exit.OK
 
 
 def close(call: Invocation, id: Id, yes: options.Yes = False) -> None:
     """Give a ticket's machine back, or stop waiting for one. Safe to repeat."""
-    from trueup.app import tickets
     from trueup.cli import ticket_text
 
-    with call.open() as around:
-        ticket = tickets.close(around, id)
-    call.done(ticket_text.standing(ticket, ()), **ticket_text.document(ticket, ()))
+    with call.backend() as backend:
+        ticket = backend.close_ticket(id)
+    call.done(ticket_text.standing(ticket), **asdict(ticket))
 
 
 def list_tickets(
@@ -126,51 +119,51 @@ def list_tickets(
     closed: Annotated[bool, Option("--all", help="Those closed in the last week too.")] = False,
 ) -> None:
     """List the open tickets, and what each has or waits for."""
-    from trueup.app import tickets
     from trueup.cli import ticket_text
 
-    with call.open() as around:
-        found = ticket_text.explained(around, tickets.list_tickets(around, closed=closed))
+    with call.backend() as backend:
+        found = backend.tickets(closed=closed)
     if call.json:
-        call.answer({"tickets": [ticket_text.document(*each) for each in found]})
+        call.answer({"tickets": [asdict(each) for each in found]})
     else:
         call.out.lines(ticket_text.listing(found))
 
 
 def _report(call: Invocation, id: int, timeout: float | None) -> Exit:
-    from trueup.app.waiting import text_of
     from trueup.cli import ticket_text
 
-    with call.open() as around:
-        ticket = _await(call, around, id, timeout)
-        reasons = ticket_text.reasons(around, ticket)
+    with call.backend() as backend:
+        ticket = _await(call, backend, id, timeout)
     if ticket.state != "lent":
-        return _fall_short(call, ticket, ticket, reasons, timeout)
-    verdict = ticket_text.standing(ticket, reasons)
-    call.answer({"ok": True, "verdict": verdict, **ticket_text.document(ticket, reasons)})
+        return _fall_short(call, ticket, ticket, timeout)
+    verdict = ticket_text.standing(ticket)
+    call.answer({"ok": True, "verdict": verdict, **asdict(ticket)})
     if not call.json:
-        call.out.value(text_of(ticket) or "")
+        call.out.value(ticket.data or "")
     return Exit.OK
 
 
-def _await(call: Invocation, around: "Surroundings", id: int, timeout: float | None) -> "Ticket":
-    from trueup.app.waiting import Waiter
+def _await(call: Invocation, backend: "Backend", id: int, timeout: float | None) -> "TicketStatus":
+    from trueup.app.waiting import await_machine
     from trueup.cli.ticket_text import waits
 
-    with closing(Waiter(around)) as waiter:
-        call.signals.on_first, call.signals.patient = waiter.stop, True
-        if call.signals.received:
-            waiter.stop()
-        return waiter.wait(id, timeout, lambda reasons: call.err.line(waits(id, reasons)))
+    call.signals.patient = True
+    return await_machine(
+        backend,
+        id,
+        timeout,
+        tell=lambda reasons: call.err.line(waits(id, reasons)),
+        stopped=lambda: call.signals.received,
+    )
 
 
 def _fall_short(
-    call: Invocation, found: "Ticket", left: "Ticket", reasons: list[str], timeout: float | None
+    call: Invocation, found: "TicketStatus", left: "TicketStatus", timeout: float | None
 ) -> Exit:
     """`found` is the ticket when the command gave up on it, and `left` what it is now."""
     from trueup.cli import ticket_text
 
-    code, verdict = Exit.FAILED, ticket_text.standing(found, reasons)
+    code, verdict = Exit.FAILED, ticket_text.standing(found)
     fate = "it is now closed" if left.state == "closed" else "it stays open"
     if found.state in ("failed", "closed"):
         verdict = f"{call.command} failed: {verdict}"
@@ -183,7 +176,7 @@ def _fall_short(
     else:
         after = format_duration(timeout or 0.0)
         code, verdict = Exit.TIMED_OUT, f"{call.command} timed out after {after}: {verdict}; {fate}"
-    call.answer_failure(verdict, **ticket_text.document(left, reasons))
+    call.answer_failure(verdict, **asdict(left))
     call.fail(verdict)
     return code
 

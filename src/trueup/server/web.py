@@ -123,7 +123,9 @@ class _Server(Keeper):
         waiting.poll()
         if self._stopping.is_set():
             return
+        from trueup.app.office import Office
         from trueup.server.api.context import Served
+        from trueup.server.api.pulse import Pulse
         from trueup.server.api.serving import Running
 
         with ExitStack() as opened:
@@ -132,7 +134,10 @@ class _Server(Keeper):
             store = opened.enter_context(closing(self._settings.open_store()))
             store.pin()
             around = replace(self._around, store=store)
-            served = Served(around, self._journal, self._options.rate_limit)
+            office = Office(around, self._journal, self._options.uploads)
+            opened.callback(office.stop)
+            pulse = opened.enter_context(closing(Pulse(store)))
+            served = Served(around, self._journal, office, pulse, self._options.rate_limit)
             self._running = Running(served, self._tls)
             if not self._stopping.is_set():
                 self._running.serve(opened.enter_context(self._listener.dup()))

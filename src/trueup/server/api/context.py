@@ -1,7 +1,7 @@
 """What a route can ask for: the store, the caller, and the caller's idempotency key."""
 
 import hmac
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,10 +9,13 @@ from fastapi import Depends, Header, HTTPException, Request
 from fastapi.security import HTTPBearer
 
 from trueup.app.journal import Journal
+from trueup.app.office import Office
 from trueup.app.once import Asking
 from trueup.engine.surroundings import Surroundings
 from trueup.model.keys import Key, Role
+from trueup.server.api.pulse import Pulse
 
+_MOST_SLOW = 16
 # It only puts the scheme into the OpenAPI document: the gate has checked the key.
 _BEARER = Depends(HTTPBearer(scheme_name="key", auto_error=False))
 
@@ -21,6 +24,8 @@ _BEARER = Depends(HTTPBearer(scheme_name="key", auto_error=False))
 class Served:
     around: Surroundings
     journal: Journal
+    office: Office
+    pulse: Pulse
     # Requests a second, for each key.
     rate_limit: int
 
@@ -62,6 +67,20 @@ async def _asking(
     return Asking(request.state.key.name, idempotency_key, digest)
 
 
+async def _slow(request: Request) -> AsyncIterator[None]:
+    state = request.app.state
+    if state.slow >= _MOST_SLOW:
+        detail = f"{_MOST_SLOW} plans or surveys are being made already"
+        raise HTTPException(429, detail, {"Retry-After": "1"})
+    state.slow += 1
+    try:
+        yield
+    finally:
+        state.slow -= 1
+
+
+# For what waits for providers: it must leave threads for the other requests.
+SLOW = Depends(_slow)
 VIEWERS = Depends(_allowing(Role.VIEWER, Role.OPERATOR))
 BORROWERS = Depends(_allowing(Role.BORROWER, Role.OPERATOR))
 OPERATORS = Depends(_allowing(Role.OPERATOR))

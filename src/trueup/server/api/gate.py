@@ -101,9 +101,8 @@ class Gate:
         scheme, _, text = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        return await run_in_threadpool(
-            keys.identify, self._served.around, keys.digest(text.strip())
-        )
+        request.state.digest = keys.digest(text.strip())
+        return await run_in_threadpool(keys.identify, self._served.around, request.state.digest)
 
     async def _refusal(self, request: Request, error: Exception) -> Response:
         if isinstance(error, problems.HANDLED):

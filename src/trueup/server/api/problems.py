@@ -13,7 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from trueup.app.addresses import NoSuchStack
-from trueup.app.keys import NoSuchKey
+from trueup.app.missing import NotFound
 from trueup.app.once import KeyReused
 from trueup.app.tickets import NoSuchTicket
 from trueup.controllers.stack import StalePlan
@@ -25,7 +25,7 @@ _MOST_MISTAKES = 20
 _KINDS: Sequence[tuple[type[Exception], int, str]] = (
     (NoSuchStack, 404, "no-such-stack"),
     (NoSuchTicket, 404, "not-found"),
-    (NoSuchKey, 404, "not-found"),
+    (NotFound, 404, "not-found"),
     (KeyReused, 422, "idempotency-key-reused"),
     (InputError, 400, "bad-input"),
     (StalePlan, 409, "stale-plan"),

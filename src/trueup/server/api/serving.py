@@ -58,10 +58,12 @@ class Running:
         config.load()
         config.ssl = tls
         self._server = uvicorn.Server(config)
+        self._pulse = served.pulse
 
     def serve(self, listener: socket.socket) -> None:
         """Returns after `stop`."""
         asyncio.run(self._server.serve([listener]))
 
     def stop(self) -> None:
+        self._pulse.close()
         self._server.should_exit = True

@@ -1,0 +1,7 @@
+"""The error for an address that names nothing."""
+
+from trueup.model.errors import InputError
+
+
+class NotFound(InputError):
+    pass
