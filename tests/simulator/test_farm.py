@@ -197,7 +197,10 @@ def test_failed_starts_take_no_slot_beyond_max_while_credentials_are_expired(tmp
         farm = locked_out_farm(tmp_path, patch, unknown={"list": "ls", "delete": "rm"})
         farm._run(1200)
         assert slots(farm) == [(0, "leaving"), (1, "leaving")]
+        (pool,) = farm.checker._bodies("pools")
+        assert farm.clock.now - 1210 < pool["failing_since"] <= pool["failed_at"]
     farm._run(950)
+    assert [each["failing_since"] for each in farm.checker._bodies("pools")] == [None]
     assert slots(farm) == [(0, "free"), (1, "free")]
     assert len(farm.checker.ours()) == 2
 

@@ -58,6 +58,8 @@ class PoolStatus:
     error: str | None = None
     failed_at: float | None = None
     next_attempt: float | None = None
+    # When the first of those failures was.
+    failing_since: float | None = None
     # The names of machines that could not be deleted and no longer count, and of those that do.
     leaks: tuple[str, ...] = ()
     stuck: tuple[str, ...] = ()
@@ -122,6 +124,7 @@ def _status(
         error=mask(pool.error, secrets) if failures or pool.stalled else None,
         failed_at=pool.failed_at if failures else None,
         next_attempt=pool.next_start if failures and has_room and not pool.starting else None,
+        failing_since=pool.failing_since if failures else None,
         leaks=tuple(each.name for each in machines if each.state is leaked),
         stuck=tuple(m.name for m in machines if m.stuck_in is not None and m.state is not leaked),
     )

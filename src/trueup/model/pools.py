@@ -226,6 +226,8 @@ class Pool:
     error: str | None = None
     failed_at: float | None = None
     next_start: float = 0.0
+    # When the first of those failures was.
+    failing_since: float | None = None
     last_start: float | None = None
     # Possible leaks that made room for another try while starts failed.
     write_offs: int = 0

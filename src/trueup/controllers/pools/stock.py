@@ -144,13 +144,19 @@ class Stock:
         began = max(machine.born, self.pool.last_good_start or 0.0)
         next_start = (self.pool.last_start or 0.0) + delay
         self.pool = replace(
-            self.pool, failures=0, write_offs=0, next_start=next_start, last_good_start=began
+            self.pool,
+            failures=0,
+            failing_since=None,
+            write_offs=0,
+            next_start=next_start,
+            last_good_start=began,
         )
 
     def note_failure(self, machine: Machine, cause: str, now: float) -> None:
         pool = self.pool
         # One burst is one lesson: those that began before the last failure say nothing new.
         news = not pool.failures or machine.born >= (pool.failed_at or 0.0)
+        pool = replace(pool, failing_since=pool.failing_since if pool.failures else now)
         self.pool = pool = replace(pool, failures=pool.failures + news, error=cause, failed_at=now)
         self.pool = replace(pool, next_start=max(pool.next_start, now + self._backoff()))
 
