@@ -136,6 +136,11 @@ class Cluster:
         tables = [Path(f"/proc/{self._holders[n].pid}/net/tcp").read_text() for n in self._members]
         return sum(row.split()[2:4] == wanted for table in tables for row in table.splitlines())
 
+    def unsent(self, name):
+        """How many bytes its kernel still means to deliver, on connections open or closed."""
+        rows = Path(f"/proc/{self._holders[name].pid}/net/tcp").read_text().splitlines()[1:]
+        return sum(int(row.split()[4][:8], 16) for row in rows if row.split()[3] != "02")
+
     def logins(self, name):
         """How many it has ever accepted."""
         return count_in(self.folder / name / "sshd.log", "Accepted publickey")

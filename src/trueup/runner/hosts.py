@@ -31,6 +31,21 @@ class Unreachable(DriverError):
         super().__init__(ErrorClass.TRANSIENT, message)
 
 
+class Refused(DriverError):
+    """Dialling again will not help. The host may well be alive."""
+
+    def __init__(self, message: str, *, login: bool = False, stranger: bool = False) -> None:
+        super().__init__(ErrorClass.CREDENTIALS, message)
+        # It was the host that said no, as one that is still booting may.
+        self.login = login
+        # The address is now another machine's: its key is not the one that is known.
+        self.stranger = stranger
+
+    def anew(self) -> Refused:
+        """For another caller: an exception gathers a traceback wherever it is raised."""
+        return Refused(str(self), login=self.login, stranger=self.stranger)
+
+
 @dataclass(frozen=True, slots=True)
 class Host:
     """What is left out comes from the ssh config."""
@@ -59,6 +74,18 @@ class Host:
         return (
             (f"{self.user}@" if self.user else "") + name + (f":{self.port}" if self.port else "")
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Patience:
+    """How much a caller puts up with."""
+
+    # Seconds of silence after which the host is unreachable.
+    silence: float = PATIENCE
+    # The host may be a new machine, which refuses logins for a while after its sshd is up.
+    booting: bool = False
+    # A script that is known to have started is awaited for all its timeout, however silent.
+    enduring: bool = False
 
 
 def public_keys(text: str) -> list[str]:

@@ -14,7 +14,7 @@ from trueup.drivers.local.place import require_here
 from trueup.drivers.local.scripts import attempt_number, attempt_of, environment, own_variables
 from trueup.model.driver import Target
 from trueup.runner import Attempt, Outcome, Script, run_once
-from trueup.runner.hosts import PATIENCE, Host, Unreachable, public_keys
+from trueup.runner.hosts import PATIENCE, Host, Patience, Unreachable, public_keys
 from trueup.runner.peek import peek
 
 if TYPE_CHECKING:
@@ -46,8 +46,9 @@ class Node:
     host_key: str | None = None
     # Seconds of silence after which a call raises Unreachable.
     patience: float = PATIENCE
-    # It may be a new machine, which refuses logins for a while after its sshd is up.
+    # See `Patience`.
     booting: bool = False
+    enduring: bool = False
 
     def enter(self, target: Target[Any]) -> None:
         """Refuse lower attempts from now on, and see their scripts dead. Raises StillRunning."""
@@ -76,7 +77,7 @@ class Node:
             return run_once(script)
         from trueup.runner import remote
 
-        return remote.run_once(self._host, script, self.patience)
+        return remote.run_once(self._host, script, self._patience)
 
     def peek(
         self,
@@ -117,6 +118,10 @@ class Node:
         assert self.host is not None
         return Host.parse(self.host, self.host_key)
 
+    @property
+    def _patience(self) -> Patience:
+        return Patience(self.patience, self.booting, self.enduring)
+
     def _attempt(self, target: Target[Any]) -> Attempt | RemoteAttempt:
         if self.host is None:
             return attempt_of(target)
@@ -125,7 +130,7 @@ class Node:
         # Two hosts may share a home folder, and two records a marker.
         digest = hashlib.sha256(f"{self._host} {target.workdir.name}".encode()).hexdigest()
         place = remote.Place(f"{target.uid}-{digest[:8]}", attempt_number(target), target.deleting)
-        return remote.RemoteAttempt(self._host, place, self.patience, self.booting)
+        return remote.RemoteAttempt(self._host, place, self._patience)
 
     def _script(
         self,

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 from trueup.model.errors import StillRunning
-from trueup.runner.hosts import Host
+from trueup.runner.hosts import Host, Patience
 from trueup.runner.remote.link import Link
 from trueup.runner.remote.loop import loop
 from trueup.runner.remote.run import Again, Errand, Place
@@ -32,9 +32,7 @@ class RemoteAttempt:
 
     host: Host
     place: Place
-    patience: float
-    # The host may be a new machine, which refuses logins for a while after its sshd is up.
-    booting: bool = False
+    patience: Patience
 
     def enter(self) -> None:
         self._follow("", lambda errand, link: errand.enter(link))
@@ -48,7 +46,7 @@ class RemoteAttempt:
             call = _calls.open.get(key)
             begun = call is None
             if call is None:
-                errand = Errand(self.place, self.patience, self.booting)
+                errand = Errand(self.place, self.patience)
                 call = _Call(errand, loop.submit(self.host, lambda link: work(errand, link)))
                 _calls.add(key, call)
             call.errand.renew()
@@ -65,7 +63,7 @@ class RemoteAttempt:
         return cast(T, call.future.result())
 
 
-def run_once(host: Host, script: Script, patience: float) -> Outcome:
+def run_once(host: Host, script: Script, patience: Patience) -> Outcome:
     """Run a script that is nobody's to re-attach to, wait for it, and leave no trace."""
     script = replace(script, log=None, read_only=True)
     errand = Errand(Place(f"once-{secrets.token_hex(12)}", 0, going=True), patience, aside=True)

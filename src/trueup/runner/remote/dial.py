@@ -13,8 +13,7 @@ from typing import Any
 import asyncssh
 from asyncssh import SSHClientConnection, SSHKey, SSHKeyPair
 
-from trueup.model.errors import DriverError, ErrorClass
-from trueup.runner.hosts import Host
+from trueup.runner.hosts import Host, Refused
 from trueup.runner.remote.config import Config
 from trueup.runner.remote.identities import Identities
 from trueup.runner.remote.known_hosts import KnownHosts
@@ -26,15 +25,6 @@ _LOGIN_TIME = 30.0
 _KEEPALIVE, _MISSED_KEEPALIVES = 15, 3
 _PROBE_EVERY = 0.25
 _MOST_JUMPS = 8
-
-
-class Refused(DriverError):
-    """Dialling again will not help. The host may well be alive."""
-
-    def __init__(self, message: str, *, login: bool = False) -> None:
-        super().__init__(ErrorClass.CREDENTIALS, message)
-        # It was the host that said no, as one that is still booting may.
-        self.login = login
 
 
 class Route:
@@ -96,7 +86,8 @@ class Route:
                     config.name, config.port, **way, **client.options
                 )
         except asyncssh.HostKeyNotVerifiable:
-            raise Refused(f"{host} is not trusted: {client.known.objection}") from None
+            message = f"{host} is not trusted: {client.known.objection}"
+            raise Refused(message, stranger=depth == 0 and client.known.differs) from None
         except asyncssh.Error as error:
             raise client.explain(error) from None
         except ValueError as error:

@@ -37,10 +37,12 @@ class KnownHosts:
             self.keys = ([], self._match(self._bare)[1], self.keys[2])
         # Why the host was not trusted, once it has not been.
         self.objection = "its host key is revoked, or its certificate is not valid for it"
+        self.differs = False
 
     def admit(self, key: SSHKey) -> bool:
         """Asked about a key that is not among `keys`."""
         shown = f"{key.get_algorithm()} {key.get_fingerprint()}"
+        self.differs = bool(self.keys[0])
         if self._config.host.key is not None:
             self.objection = f"its host key ({shown}) is not the one in `host_key`"
             return False

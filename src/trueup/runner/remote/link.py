@@ -12,8 +12,8 @@ from weakref import WeakValueDictionary
 
 from trueup.model.durations import format_duration
 from trueup.model.errors import DriverError, ErrorClass
-from trueup.runner.hosts import Host, Unreachable
-from trueup.runner.remote.dial import Refused, Route, cause
+from trueup.runner.hosts import Host, Refused, Unreachable
+from trueup.runner.remote.dial import Route, cause
 from trueup.runner.remote.shell import Dropped, Shell
 
 T = TypeVar("T")
@@ -38,8 +38,6 @@ class _Waiter:
     # On the link's clock, as are all times here.
     since: float
     booting: bool
-    saw_down: bool = False
-    first_refusal: float = math.inf
     failure: asyncio.Future[DriverError] = field(default_factory=asyncio.Future)
 
     def fail(self, error: DriverError) -> None:
@@ -64,6 +62,7 @@ class Link:
         # Somebody has been told that it is unreachable, and it has not been heard from since.
         self._lost = False
         self._why = ""
+        self._was_down = -math.inf
         self._refusal: tuple[Refused, float] | None = None
         self.locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -83,7 +82,7 @@ class Link:
         self._asked = self._clock
         waiter = _Waiter(patience, self._clock if fresh else -math.inf, booting)
         if not fresh and self._refusal and time.monotonic() < self._refusal[1]:
-            raise Refused(str(self._refusal[0]))
+            raise self._refusal[0].anew()
         if not fresh and self._lost and self._clock - self._heard >= patience:
             raise self._unreachable(patience)
         if not self._waiters and not self._lost:
@@ -104,7 +103,7 @@ class Link:
 
     def is_in_use(self) -> bool:
         busy = any(task and not task.done() for task in (self._keeper, self._ticker))
-        return busy or self._keeper is None
+        return busy or self._keeper is None or time.monotonic() - self._was_down < _BOOT_TIME
 
     def close(self) -> None:
         if self._route is not None:
@@ -153,8 +152,7 @@ class Link:
                 pause = _REFUSAL_PAUSE
             except (OSError, Dropped) as error:
                 self._why = cause(error) if isinstance(error, OSError) else "the connection ended"
-                for waiter in self._waiters:
-                    waiter.saw_down = True
+                self._was_down = time.monotonic()
                 pause = min(pause * 2, _STEADY_REDIAL)
             except Exception as error:
                 # Left to end this task, it would look like silence, and a live node be fenced.
@@ -188,11 +186,10 @@ class Link:
         self._hear()
         # Hundreds of looks must not become hundreds of failed logins.
         self._refusal = refusal, time.monotonic() + _REFUSAL_PAUSE
+        early = refusal.login and time.monotonic() - self._was_down < _BOOT_TIME
         for waiter in self._waiters:
-            waiter.first_refusal = min(waiter.first_refusal, self._clock)
-            left = min(_BOOT_TIME, waiter.patience) - (self._clock - waiter.first_refusal)
-            if not (refusal.login and waiter.booting and waiter.saw_down and left > _REFUSAL_PAUSE):
-                waiter.fail(Refused(str(refusal)))
+            if not (early and waiter.booting) or self._clock - waiter.since >= waiter.patience:
+                waiter.fail(refusal.anew())
 
     async def _tick(self) -> None:
         while self._is_wanted():
@@ -208,7 +205,12 @@ class Link:
         for waiter in self._waiters:
             quiet = min(quiet, waiter.patience / 4)
             silent = self._clock - max(self._heard, waiter.since)
-            if silent >= waiter.patience and not waiter.failure.done():
+            if silent < waiter.patience or waiter.failure.done():
+                continue
+            if self._refusal is not None and time.monotonic() < self._refusal[1] + _REFUSAL_PAUSE:
+                # It has not been asked since it last said no.
+                waiter.fail(self._refusal[0].anew())
+            else:
                 waiter.fail(self._unreachable(waiter.patience))
                 self._lost = True
                 # What was sent and has not arrived must never arrive. A login under way goes on.

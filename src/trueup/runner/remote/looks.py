@@ -7,10 +7,9 @@ import functools
 import math
 from collections.abc import Sequence
 
-from trueup.runner.hosts import Host, Unreachable
+from trueup.runner.hosts import Host, Refused, Unreachable
 from trueup.runner.launch import seconds, variables
 from trueup.runner.peek import OVERDUE, Report
-from trueup.runner.remote.dial import Refused
 from trueup.runner.remote.link import Link
 from trueup.runner.remote.loop import loop
 from trueup.runner.remote.shell import Dropped, Shell
@@ -46,7 +45,7 @@ async def _peek(script: Script, shell: Shell) -> Outcome:
         begun = False
         while True:
             try:
-                async with asyncio.timeout(min(timeout, 1e6) + OVERDUE):
+                async with asyncio.timeout(min(timeout, 1e6) + OVERDUE if begun else OVERDUE):
                     line = await lines.get()
             except TimeoutError:
                 # If the host is silent this never returns, so silence is not blamed on the script.

@@ -9,18 +9,16 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
 from urllib.parse import quote
 
 from trueup.model.errors import DriverError, ErrorClass
 from trueup.runner import masking
+from trueup.runner.hosts import Patience, Unreachable
 from trueup.runner.launch import prepare_log, variables, wrapper_settings
 from trueup.runner.remote.link import Link
 from trueup.runner.remote.shell import Dropped, Shell
 from trueup.runner.run import OVERDUE, interpret
 from trueup.runner.script import GRACE, Ending, Outcome, Script, last_lines
-
-T = TypeVar("T")
 
 # A caller that has lost interest does not say so. So nothing is begun later than this after a
 # call: the caller is rung, and shows by calling again that it still wants it.
@@ -48,12 +46,9 @@ class Place:
 
 
 class Errand:
-    def __init__(
-        self, place: Place, patience: float, booting: bool = False, *, aside: bool = False
-    ) -> None:
+    def __init__(self, place: Place, patience: Patience, *, aside: bool = False) -> None:
         self._place = place
         self._patience = patience
-        self._booting = booting
         # Its caller waits for it, and its folder is removed afterwards.
         self._aside = aside
         self._called = time.monotonic()
@@ -68,14 +63,21 @@ class Errand:
             self._check_mandate()
             await self._insist(link, lambda: shell.ask("enter", *self._entering()), GRACE)
 
-        await self._hold(link, work)
+        await link.hold(work, self._patience.silence, booting=self._patience.booting)
 
     async def run(self, link: Link, name: str, script: Script) -> Outcome:
-        folder = f"{quote(name, safe='')}.run"
-        return await self._hold(link, lambda shell: self._run(link, shell, folder, script))
+        def work(shell: Shell) -> Awaitable[Outcome]:
+            return self._run(link, shell, f"{quote(name, safe='')}.run", script)
 
-    async def _hold(self, link: Link, work: Callable[[Shell], Awaitable[T]]) -> T:
-        return await link.hold(work, self._patience, booting=self._booting)
+        try:
+            return await link.hold(work, self._patience.silence, booting=self._patience.booting)
+        except Unreachable:
+            if self._watched is None or not self._patience.enduring:
+                raise
+            left = self._watched + (script.timeout or math.inf) - time.monotonic()
+            if left < 1:
+                raise
+        return await link.hold(work, math.ceil(min(left, 1e9)), booting=self._patience.booting)
 
     async def _run(self, link: Link, shell: Shell, folder: str, script: Script) -> Outcome:
         key, number = self._place.key, self._place.number

@@ -13,9 +13,8 @@ from contextlib import contextmanager, suppress
 
 import asyncssh
 
-from trueup.runner.hosts import Host
+from trueup.runner.hosts import Host, Refused
 from trueup.runner.peek import EVALUATE, shell_text
-from trueup.runner.remote.dial import Refused
 from trueup.runner.script import last_lines
 
 PROC = "/proc"
