@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from trueup.app.closing import Closer
 from trueup.app.deputies import Deputy
+from trueup.app.outages import Outages
 from trueup.app.planning import plan_rollback
 from trueup.app.status import ResourceStatus, describe, shown_outputs
 from trueup.controllers.proposals import Proposal
@@ -261,12 +262,15 @@ class Follower:
         worker, clock = self._worker, self._around.clock
         cut_short: How = "timed out"
         leave_by = math.inf
+        outages = Outages(tell=self._tell_of_outage)
         while True:
-            worker.tick()
-            self._closer.tick(worker.view)
-            if serving := self._awaits_a_service():
-                self._deputy.work(0)
-            self._report()
+            serving = self._awaits_a_service()
+            with outages.endured():
+                worker.tick()
+                self._closer.tick(worker.view)
+                if serving:
+                    self._deputy.work(0)
+                self._report()
             interrupted = self._audience.interrupted()
             if leave_by == math.inf and (worker.ended or interrupted or clock() >= deadline):
                 cut_short = "interrupted" if interrupted else cut_short
@@ -283,6 +287,11 @@ class Follower:
         names = {record.name for record in active if record.type == SERVICE_TYPE}
         self._services |= names
         return bool(names)
+
+    def _tell_of_outage(self, error: StoreError | None) -> None:
+        text = f"{error}; waiting for it" if error else "the store answers again"
+        event = Event(self._around.clock(), self._run, None, "warning" if error else "info", text)
+        self._audience.progress(Progress(self._worker.view, [event]))
 
     def _report(self) -> None:
         stack, told = self._proposal.plan.stack, self._services_told

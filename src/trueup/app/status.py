@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from trueup.app import reaching
 from trueup.app.addresses import known_stack, stack_names, stored_stack
 from trueup.app.group_status import GroupStatus, count_members
 from trueup.app.pool_status import MachineStatus, PoolStatus, pool_statuses
@@ -73,6 +74,8 @@ class ResourceStatus:
     size: int | None = None
     # For a pool's machine, or a part of one. Its pool is its `group`, and its slot its `index`.
     machine: MachineStatus | None = None
+    # Why none of the daemons that run can work on it.
+    unreachable: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,10 +142,11 @@ def describe(
     wanted: Resource | None,
     records: Sequence[Record],
     current: Callable[[str], Record | None],
+    unreachable: Mapping[str, str] | None = None,
 ) -> list[ResourceStatus]:
     """The incarnation that stands for the resource comes first."""
     live = sorted((r for r in records if r.live), key=lambda r: r.retired)
-    statuses = [_of_record(record, wanted) for record in live]
+    statuses = [_of_record(each, wanted, (unreachable or {}).get(each.uid)) for each in live]
     if wanted is not None and current(name) is None:
         unready = (
             f"dependency {each}"
@@ -187,10 +191,11 @@ def graph(around: Surroundings, name: str) -> Mapping[str, Resource]:
 def _status(around: Surroundings, transaction: Transaction, name: str) -> StackStatus:
     stack, now = stored_stack(transaction, name), around.clock()
     revision, records = transaction.revision(name, stack.revision), transaction.records(name)
-    resources = tuple(_resources(revision.definition.resources if revision else {}, records))
+    wanted = revision.definition.resources if revision else {}
+    resources = tuple(_resources(around, transaction, name, wanted, records))
     phases, ledger = transaction.phase_counts(name), Ledger(transaction)
     if machines := ledger.machines(annex_of(name)):
-        resources += tuple(_of_machines(transaction, annex_of(name), machines))
+        resources += tuple(_of_machines(around, transaction, annex_of(name), machines))
         phases = dict(Counter(phases) + Counter(transaction.phase_counts(annex_of(name))))
     held: dict[str, list[str]] = {}
     for each in resources:
@@ -238,16 +243,23 @@ def _status(around: Surroundings, transaction: Transaction, name: str) -> StackS
 
 
 def _of_machines(
-    transaction: Transaction, annex: str, machines: Sequence[Machine]
+    around: Surroundings, transaction: Transaction, annex: str, machines: Sequence[Machine]
 ) -> Iterator[ResourceStatus]:
     wanted = {name: each for name, each in transaction.wanted(annex).items() if each is not None}
     by_head = {each.head: MachineStatus.of(each) for each in machines}
-    found = _resources(wanted, transaction.records(annex))
+    found = _resources(around, transaction, annex, wanted, transaction.records(annex))
     for each in sorted(found, key=lambda each: (each.group or "", each.index or 0)):
         yield replace(each, machine=by_head.get(f"{each.group}.{each.index}"))
 
 
-def _resources(wanted: Mapping[str, Resource], records: Sequence[Record]) -> list[ResourceStatus]:
+def _resources(
+    around: Surroundings,
+    transaction: Transaction,
+    stack: str,
+    wanted: Mapping[str, Resource],
+    records: Sequence[Record],
+) -> list[ResourceStatus]:
+    unreachable = reaching.unreachable(around, transaction, stack, records)
     by_name: dict[str, list[Record]] = {each: [] for each in wanted}
     for record in records:
         by_name.setdefault(record.name, []).append(record)
@@ -258,11 +270,11 @@ def _resources(wanted: Mapping[str, Resource], records: Sequence[Record]) -> lis
     return [
         status
         for each, found in by_name.items()
-        for status in describe(each, wanted.get(each), found, current)
+        for status in describe(each, wanted.get(each), found, current, unreachable)
     ]
 
 
-def _of_record(record: Record, wanted: Resource | None) -> ResourceStatus:
+def _of_record(record: Record, wanted: Resource | None, unreachable: str | None) -> ResourceStatus:
     fault = record.failure or record.setback or record.error
     error = fault.brief if fault else record.broken
     secrets, drift, illness = record.secrets, record.drift, record.illness
@@ -271,6 +283,8 @@ def _of_record(record: Record, wanted: Resource | None) -> ResourceStatus:
         # Its check has yet to pass, which is no illness.
         waiting_for = waiting_for and f"{waiting_for} ({illness.cause})"
         illness = None
+    if unreachable:
+        waiting_for = f"{reaching.WAITS} ({unreachable})"
     whole = record.phase is Phase.READY and not record.broken
     # A member that a group no longer wants may have to wait for its turn to be retired.
     retired = record.retired or (wanted is None and record.member is not None)
@@ -294,6 +308,7 @@ def _of_record(record: Record, wanted: Resource | None) -> ResourceStatus:
         drift=finding(drift.cause, drift.at, whole) if drift else None,
         illness=finding(illness.cause, illness.since, illness.repaired) if illness else None,
         healing=record.healing,
+        unreachable=unreachable,
         cordoned=record.cordoned,
         steady_until=None if steady is None else steady + record.care.min_ready,
         drain_until=None if record.drained else record.drain_until,

@@ -110,6 +110,7 @@ def explain(
     while chain and chain[-1] not in behind:
         chain.append(blockers[chain[-1]])
     advice = () if resource and not causes else _advice(status, causes, file, can_roll_back)
+    special = [*_service_advice(status, services), *_pool_advice(status, pools)]
     return Explanation(
         stack=status,
         resource=resource,
@@ -119,9 +120,7 @@ def explain(
         incarnations=tuple(by_name.get(resource or "", ())),
         chain=tuple(chain),
         causes=causes,
-        advice=_each_once(
-            [*_service_advice(status, services), *_pool_advice(status, pools), *advice]
-        ),
+        advice=_each_once([*special, *_reach_advice(status, causes), *advice]),
         pools=pools,
         services=services,
         groups=tuple(each for each in status.groups if resource in (None, each.name)),
@@ -235,6 +234,12 @@ def _pool_advice(status: StackStatus, pools: Sequence[PoolStatus]) -> Iterator[A
             yield Advice(f"Have {pool.name} try again now", _command("retry", address))
     if any(each.waiting or (each.closing and "taken" in each.machines) for each in pools):
         yield Advice("See what tickets have or wait for", _command("ticket", "list"))
+
+
+def _reach_advice(status: StackStatus, causes: Sequence[Cause]) -> Iterator[Advice]:
+    if any(each.unreachable for cause in causes for each in cause.incarnations):
+        where = "on the machine, or with the label or credentials, that it was made with"
+        yield Advice(f"Start a daemon {where}", _command("worker", "--stack", status.name))
 
 
 def _summary(status: StackStatus, resource: str | None, causes: Sequence[Cause]) -> str:

@@ -24,6 +24,7 @@ from trueup.engine.orders import (
     Unanswered,
     Unsent,
 )
+from trueup.engine.sharing import Share
 from trueup.engine.view import View
 from trueup.model.copying import replace
 from trueup.model.driver import Catalog, Found
@@ -35,7 +36,13 @@ from trueup.store import Transaction
 
 class Advancer:
     def __init__(
-        self, worker: str, site: Site, catalog: Catalog, dispatcher: Dispatcher, leases: Leases
+        self,
+        worker: str,
+        site: Site,
+        catalog: Catalog,
+        dispatcher: Dispatcher,
+        leases: Leases,
+        share: Share,
     ) -> None:
         self.view = View(Stack(name=site.stack))
         # To be made once the transaction is committed, by uid.
@@ -45,9 +52,10 @@ class Advancer:
         self._catalog = catalog
         self._dispatcher = dispatcher
         self._leases = leases
+        self._share = share
         # Whether it has changed anything since it last looked at what the outputs name.
         self._changed = False
-        # Resources whose create is held back until it can leave at once.
+        # Resources whose create, or other work that is shared, is held back until it can leave.
         self._held: OrderedDict[str, None] = OrderedDict()
         # Looks and probes that came back in this transaction, and the editions they are of.
         self._looks: dict[str, tuple[int, Seen | Ran]] = {}
@@ -90,6 +98,7 @@ class Advancer:
         view = self.view
         view.wake_due(arranger.now)
         view.wake(self._leases.take_lapsed(transaction, arranger.now))
+        view.wake(self._share.take_news())
         tended = False
         while True:
             while (name := view.next_awake()) is not None:
@@ -99,7 +108,7 @@ class Advancer:
             elif arranger.moves.steward is not None and (view.touched or not tended):
                 arranger.moves.steward.tend(arranger.moves)
                 tended = True
-            elif self._changed and not (view.active or self._held):
+            elif self._changed and not self._is_busy():
                 self._changed = False
                 arranger.look_again_for_outputs()
             else:
@@ -114,7 +123,7 @@ class Advancer:
             new.failure and new.error and new.error.kind is ErrorClass.CREDENTIALS
             for _, new in view.unsaved.values()
         )
-        if locked_out or not (view.active or self._held):
+        if locked_out or not self._is_busy():
             view.stack = conclude(view, self._catalog, arranger.now)
             # Its run is over, so what was decided in this round must not start.
             self._take_back_calls(arranger)
@@ -127,10 +136,15 @@ class Advancer:
                 self.view.put(absorb(record, Unsent(), arranger.orders(record), arranger.now))
         self.calls.clear()
 
+    def _is_busy(self) -> bool:
+        return bool(self.view.active or self._held or self._share.left)
+
     def _room(self) -> int:
-        return self._dispatcher.room - len(self.calls)
+        reading = len(self._dispatcher.reading) if self._share.is_shared else 0
+        return self._dispatcher.room - reading - len(self.calls)
 
     def _advance(self, arranger: Arranger, name: str) -> None:
+        self._share.left.pop(name, None)
         known_problem = self.view.problems.get(name)
         blocked = arranger.arrange(name)
         if (problem := self.view.problems.get(name)) and problem != known_problem:
@@ -143,8 +157,11 @@ class Advancer:
             edition, seen = self._looks.pop(record.uid, (None, None))
             seen = seen if edition == record.edition else None
             decision = self._decide(record, orders, seen, arranger.now)
-            creating = decision.call is not None and decision.call.verb is Verb.CREATE
-            if creating and seen is None and self._room() <= 0:
+            verb = decision.call.verb if decision.call else None
+            if verb and not self._share.takes(self.view, decision.record, verb, arranger.now):
+                continue
+            can_wait = verb is Verb.CREATE or (verb and self._share.can_wait(record, verb))
+            if can_wait and seen is None and self._room() <= 0:
                 # A create that was only queued when the worker died would be in doubt for nothing.
                 self._held[name] = None
             elif decision.record is not record or decision.strays:
@@ -172,15 +189,20 @@ class Advancer:
         detached = orders.rules.detached or intent.verb is Verb.HOOK
         cut_short = outdated and (detached or intent.verb.reads)
         lapsed = self._leases.lapsed(record.owner, record.name, now)
+        self._changed |= not intent.verb.reads and record.owner != self._worker
         if lapsed is None and not cut_short:
+            return
+        if not self._share.steps_in(self.view, record, lapsed, now):
             return
         # Crash window: a trial delete may never have started, and the failed check that it rests on
         # is old by now. So it is dropped, and only a new failure brings another.
-        if detached and not outdated and not intent.verb.reads and intent.step != TRIAL:
+        lasting = detached and not (outdated or intent.verb.reads or intent.step == TRIAL)
+        if lasting and self._share.can_attach(record):
             self._lease(Decision(record, intent), orders, now)
             return
         self._dispatcher.withdraw(record.uid)
         self.calls.pop(record.uid, None)
+        record = self._share.abandoned(record, now)
         self.view.put(absorb(record, Unanswered(lapsed or now), orders, now))
 
     def _carry_out(
@@ -199,7 +221,7 @@ class Advancer:
         arranger.follow_up(record, decision.record)
 
     def _lease(self, decision: Decision, orders: Orders, now: float) -> None:
-        view, record = self.view, decision.record
+        view, record = self.view, self._share.signed(decision.record)
         record = view.put(replace(record, owner=self._worker, epoch=record.epoch + 1))
         used = (view.records.get(uid) for uid in record.uses) if record.dying else ()
         container = view.records.get(record.host or "")

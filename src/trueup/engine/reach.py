@@ -10,6 +10,7 @@ from typing import Any
 
 from trueup.model.driver import Driver
 from trueup.model.records import Record, Verb
+from trueup.model.services import INSTANCE_TYPE, SERVICE_TYPE
 
 # Health checks and the like run wherever scripts of this type do.
 _SCRIPT_TYPE, _LOCAL = "Trueup::Command", "local"
@@ -44,7 +45,12 @@ def scope_place(record: Record, driver: Driver[Any]) -> Place:
 
 def _is_remote(record: Record) -> bool:
     """Its scripts and hooks run on a host, which keeps all that is needed to re-attach."""
-    return record.type == _SCRIPT_TYPE and bool(record.spec.get("host"))
+    spec = record.spec
+    if record.type == SERVICE_TYPE:
+        return all(node.get("host") for node in spec["nodes"])
+    if record.type == INSTANCE_TYPE:
+        return "host" in spec["node"] and spec.get("task", {}).get("act") != "fence"
+    return record.type == _SCRIPT_TYPE and bool(spec.get("host"))
 
 
 def own_place(record: Record, driver: Driver[Any]) -> Place:

@@ -15,6 +15,7 @@ from trueup.engine.calls import Call
 from trueup.engine.census import unit_of
 from trueup.engine.decide import strays_of
 from trueup.engine.orders import Outcome, Ran, Seen
+from trueup.engine.reach import places_of
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.survey import is_in_order, is_whole
 from trueup.model.copying import replace
@@ -96,6 +97,7 @@ class Watch:
             self._records, self._seq = {}, 0
         self._read_at = now
         with self._around.store.read() as transaction:
+            self._dispatcher.paces.hear(transaction, now)
             if (seq := transaction.seq(self._name)) == self._seq:
                 return
             self._stack = transaction.stack(self._name) or self._stack
@@ -139,18 +141,20 @@ class Watch:
         """Whether an answer is to come."""
         if record.care.health is None or not self._is_at_rest(record):
             return False
-        self._ask(record, now, probing=True)
-        return True
+        return self._ask(record, now, probing=True)
 
-    def _ask(self, record: Record, now: float, *, probing: bool) -> None:
+    def _ask(self, record: Record, now: float, *, probing: bool) -> bool:
         driver = self._around.catalog.driver(record.type)
         if driver.blind and not probing:
-            return
+            return False
         call = Call(
             self._site, driver, record, now, planning=True, probing=probing, unattended=True
         )
+        if not self._around.reach.watches(self._name, places_of(record, driver, call.verb)):
+            return False
         if call.key not in self._dispatcher.open and record.intent is None:
             self._dispatcher.submit(call)
+        return True
 
     def _take(self, call: Call, outcome: Outcome) -> None:
         record = call.record

@@ -19,6 +19,7 @@ from trueup.engine.leases import Leases, reserve
 from trueup.engine.moves import Moves
 from trueup.engine.orders import Failed, Outcome
 from trueup.engine.reach import own_place, places_of
+from trueup.engine.sharing import Share
 from trueup.engine.stewards import Steward
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.view import View
@@ -76,8 +77,9 @@ class Worker:
         # commit took effect all the same.
         self._unsure: list[Call] | None = None
         self._cut_off = False
+        self._share = Share(around, stack, self._leases)
         self._advancer = Advancer(
-            self.id, around.site(stack), around.catalog, self._dispatcher, self._leases
+            self.id, around.site(stack), around.catalog, self._dispatcher, self._leases, self._share
         )
 
     @property
@@ -164,7 +166,7 @@ class Worker:
         if self._scope != self._wanted_scope():
             return True
         is_due = self._next_due() <= now or self._leases.awaited_has_lapsed(now)
-        if self._is_working and (is_due or self._advancer.can_release):
+        if self._is_working and (is_due or self._advancer.can_release or self._share.has_news):
             return True
         with self._around.store.read() as transaction:
             if self._is_working and self._steward and self._steward.has_news(transaction):
@@ -267,6 +269,7 @@ class Worker:
         """Start afresh for a new round, and when a daemon goes from a run to the upkeep."""
         if (scope := self._wanted_scope()) != self._scope:
             self._scope = scope
+            self._share.left.clear()
             self.view.begin_round(scope.only)
 
     def _wanted_scope(self) -> _Scope:

@@ -267,6 +267,13 @@ class Driver(ABC, Generic[S]):
         """Whether the environment points at the provider at all. Makes no request."""
         return True
 
+    def out_of_reach(self, scope: Scope) -> str | None:
+        """Why this process cannot work in a scope, so that a daemon leaves it to others.
+
+        It may ask the provider, and raises DriverError if it cannot tell.
+        """
+        return None
+
     def claims(self, spec: S, scope: Scope) -> Sequence[Claim]:
         return ()
 
@@ -296,12 +303,7 @@ class Driver(ABC, Generic[S]):
 
         Pure, and called only when the two differ.
         """
-        differences = ", ".join(
-            f"{key} {old.get(key) or 'unset'} (now {new.get(key) or 'unset'})"
-            for key in sorted({*old, *new})
-            if old.get(key) != new.get(key)
-        )
-        raise DriverError(ErrorClass.CREDENTIALS, f"it was made with {differences}")
+        raise DriverError(ErrorClass.CREDENTIALS, scope_mismatch(old, new) or "")
 
     def foresee(self, spec: S, scope: Scope) -> Mapping[str, Any]:
         """Attributes (and `id`) that follow from the spec alone, so that a plan can use them."""
@@ -310,6 +312,15 @@ class Driver(ABC, Generic[S]):
     def mismatches(self, target: Target[S], found: Found) -> Sequence[str]:
         """For `import`: ways in which the object differs from the spec that no step can mend."""
         return ()
+
+
+def scope_mismatch(old: Scope, new: Scope) -> str | None:
+    differences = ", ".join(
+        f"{key} {old.get(key) or 'unset'} (now {new.get(key) or 'unset'})"
+        for key in sorted({*old, *new})
+        if old.get(key) != new.get(key)
+    )
+    return f"it was made with {differences}" if differences else None
 
 
 class Catalog(Protocol):

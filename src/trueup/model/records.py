@@ -192,6 +192,9 @@ class Record:
     owner: str | None = None
     epoch: int = 0
     attempt: int = 0
+    # Where its latest local script was started, and until when one that was given up on may run.
+    station: str | None = None
+    lingers: float = 0.0
 
     # The round that its budget belongs to, and the last one in which it was seen to be in order.
     round: int = 0

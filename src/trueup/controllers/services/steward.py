@@ -161,3 +161,5 @@ def _order(view: View, service: Service) -> None:
         if wanted is None or wanted.properties["serial"] != instance.serial:
             resource = instances.resource_of(service, instance)
             view.order(resource.name, resource)
+            if (record := view.current(resource.name)) is not None:
+                view.put(replace(record, scope=resource.scope, timeout=resource.timeout or 0.0))

@@ -13,7 +13,18 @@ from trueup.drivers.ec2 import tags
 from trueup.drivers.ec2.connection import Aws, Ec2, Listing, Raw
 from trueup.drivers.ec2.fields import pick
 from trueup.drivers.ec2.owned import as_owned
-from trueup.model.driver import Claim, Driver, Found, Owned, S, Scope, Sighting, Step, Target
+from trueup.model.driver import (
+    Claim,
+    Driver,
+    Found,
+    Owned,
+    S,
+    Scope,
+    Sighting,
+    Step,
+    Target,
+    scope_mismatch,
+)
 from trueup.model.errors import DriverError
 
 
@@ -29,6 +40,9 @@ class Ec2Driver(Driver[S]):
 
     def is_configured(self) -> bool:
         return self.shared.get(Aws).is_configured()
+
+    def out_of_reach(self, scope: Scope) -> str | None:
+        return scope_mismatch(scope, self.shared.get(Aws).scope(scope["region"]))
 
     def ec2(self, scope: Scope) -> Ec2:
         return Ec2(self.shared.get(Aws), scope)

@@ -14,7 +14,18 @@ from trueup.drivers.openstack.connection import Cloud, Raw, is_configured
 from trueup.drivers.openstack.kinds import Kind
 from trueup.drivers.openstack.marker import Marker
 from trueup.drivers.openstack.owned import as_owned
-from trueup.model.driver import Claim, Driver, Found, Owned, S, Scope, Sighting, Step, Target
+from trueup.model.driver import (
+    Claim,
+    Driver,
+    Found,
+    Owned,
+    S,
+    Scope,
+    Sighting,
+    Step,
+    Target,
+    scope_mismatch,
+)
 from trueup.model.errors import DriverError, ErrorClass
 
 T = TypeVar("T")
@@ -34,6 +45,11 @@ class OpenStackDriver(Driver[S]):
 
     def is_configured(self) -> bool:
         return is_configured()
+
+    def out_of_reach(self, scope: Scope) -> str | None:
+        if not self.is_configured():
+            return "no OpenStack cloud is configured"
+        return scope_mismatch(scope, self.shared.get(Cloud).scope())
 
     def api(self, scope: Scope) -> Api:
         return Api(self.shared.get(Cloud), scope)

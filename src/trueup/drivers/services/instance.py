@@ -10,7 +10,7 @@ from trueup.drivers.local.nodes import Node, Unreachable
 from trueup.drivers.local.place import LocalDriver
 from trueup.drivers.services.duties import Act, Answer, Duty, Sight, Task
 from trueup.drivers.services.spec import ServiceNode
-from trueup.model.driver import Found, Shared, Sighting, Step, Target
+from trueup.model.driver import Found, Scope, Shared, Sighting, Step, Target
 from trueup.model.errors import DriverError, ErrorClass
 from trueup.runner import Outcome
 
@@ -24,6 +24,7 @@ class InstanceDriver(LocalDriver[Duty]):
     open_attributes = True
     in_place = tuple(Duty.model_fields)
     detached = True
+    portable = True
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
@@ -33,6 +34,12 @@ class InstanceDriver(LocalDriver[Duty]):
     def node(self, node: ServiceNode | None, patience: float) -> Node:
         """None is the worker's machine."""
         return Node(node.host, node.host_key, patience) if node else Node()
+
+    def rescope(self, spec: Duty, old: Scope, new: Scope) -> Scope | None:
+        return new
+
+    def observe(self, targets: Sequence[Target[Duty]]) -> Sequence[Sighting]:
+        return list(map(self.look, targets))
 
     def look(self, target: Target[Duty]) -> Sighting:
         return [Found(target.uid, self._sight(target))]

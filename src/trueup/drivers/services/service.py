@@ -5,10 +5,11 @@ from __future__ import annotations
 import uuid
 from collections.abc import Sequence
 
-from trueup.drivers.local.place import LocalDriver
+from trueup.drivers.local.place import LocalDriver, machine_id
 from trueup.drivers.services.conducting import PROVISION, Conductor, Connection
 from trueup.drivers.services.spec import ServiceSpec
-from trueup.model.driver import Found, Sighting, Step, Target
+from trueup.model.driver import Found, Scope, Sighting, Step, Target
+from trueup.model.errors import DriverError, ErrorClass
 
 
 class ServiceDriver(LocalDriver[ServiceSpec]):
@@ -22,6 +23,14 @@ class ServiceDriver(LocalDriver[ServiceSpec]):
     detached = True
     holds_data = True
     solitary = True
+    portable = True
+
+    def rescope(self, spec: ServiceSpec, old: Scope, new: Scope) -> Scope | None:
+        # With no node on this machine, the scope only says where fences run.
+        return new if all(node.host for node in spec.nodes) else super().rescope(spec, old, new)
+
+    def observe(self, targets: Sequence[Target[ServiceSpec]]) -> Sequence[Sighting]:
+        return list(map(self.look, targets))
 
     def look(self, target: Target[ServiceSpec]) -> Sighting:
         return None
@@ -34,7 +43,7 @@ class ServiceDriver(LocalDriver[ServiceSpec]):
             Step(
                 PROVISION,
                 done=lambda _: self._conductor().is_provisioned(target),
-                run=lambda _: self._conductor().provision(target),
+                run=lambda _: self._provision(target),
             )
         ]
 
@@ -48,6 +57,13 @@ class ServiceDriver(LocalDriver[ServiceSpec]):
 
     def mismatches(self, target: Target[ServiceSpec], found: Found) -> Sequence[str]:
         return ["a service needs no import: `apply` takes over what its checks find"]
+
+    def _provision(self, target: Target[ServiceSpec]) -> None:
+        local = next((node.name for node in target.spec.nodes if node.host is None), None)
+        if local is not None and target.scope["machine"] != machine_id():
+            cause = f"with TRUEUP_LABEL any worker will do, so node {local} needs a `host`"
+            raise DriverError(ErrorClass.PERMANENT, cause)
+        self._conductor().provision(target)
 
     def _conductor(self) -> Conductor:
         return self.shared.get(Connection).conductor()
