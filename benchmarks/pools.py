@@ -180,11 +180,15 @@ def churn(command, options):
 
     with started(command, options) as server:
         server.fill(20, 50, options)
+        before = server.process and server.cpu()
         end = time.monotonic() + options.seconds
         with ThreadPoolExecutor(options.clients) as clients:
             counts = list(clients.map(keep_borrowing, range(options.clients)))
+        used = server.process and server.cpu() - before
     done, errors = map(sum, zip(*counts, strict=True))
     yield "churn: tickets a second", done / options.seconds, max
+    if used and done:
+        yield "churn: ms of processor time a ticket, hooks included", used * 1000 / done, min
     yield "churn: errors", errors, None
 
 
