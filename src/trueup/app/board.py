@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from trueup.app.addresses import stack_names, stored_stack
@@ -51,7 +51,7 @@ class Standing:
 
 @dataclass(frozen=True, slots=True)
 class _Kept:
-    version: Hashable
+    version: object
     standing: Standing
     rests_until: float
 
@@ -84,15 +84,15 @@ class Board:
                 unreadable[name] = str(error)
         return read, unreadable
 
-    def _versions(self, transaction: Transaction, names: Sequence[str]) -> dict[str, Hashable]:
+    def _versions(self, transaction: Transaction, names: Sequence[str]) -> dict[str, object]:
         """All that a status depends on. It is taken first, so a status is never older than it."""
         has_died, now = self.around.has_died, self.around.clock()
         seqs, ledger = daemons.seqs(transaction), Ledger(transaction).seq()
-        present = tuple(each.id for each in daemons.running(transaction, has_died, now))
+        present = [each.abilities for each in daemons.running(transaction, has_died, now)]
 
-        def version(name: str) -> Hashable:
+        def version(name: str) -> object:
             annex, kept = seqs.get(annex_of(name)), self._kept.get(name)
-            # Only an open run's state turns on who holds a lease.
+            # Leases matter only while a run is open.
             is_open = kept is None or kept.standing.status.verdict is None
             leases = transaction.leases(name) if is_open else ()
             live = frozenset(each.worker for each in leases if is_live(each, has_died, now))
@@ -100,7 +100,7 @@ class Board:
 
         return {name: version(name) for name in names}
 
-    def _standing(self, name: str, version: Hashable) -> Standing:
+    def _standing(self, name: str, version: object) -> Standing:
         with self._locks.setdefault(name, threading.Lock()):
             kept, began = self._kept.get(name), time.monotonic()
             if kept is None or (kept.version != version and began >= kept.rests_until):

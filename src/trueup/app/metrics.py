@@ -18,7 +18,7 @@ from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
 from trueup.model.pools import MachineState, TicketState
-from trueup.store import Transaction, daemons, notices, reports
+from trueup.store import Transaction, daemons, notices, paces, reports
 from trueup.store.ledger import WAIT_BUCKETS, Ledger
 
 _STATES = ("new", "running", "interrupted", "succeeded", "failed", "superseded", "cancelled")
@@ -62,6 +62,7 @@ def _of_stacks(stacks: Sequence[Standing], now: float) -> list[Metric]:
     records = _gauge("records", "Records in each phase, pools' machines too.", "stack", "phase")
     oldest = _gauge("oldest_unfinished_seconds", "Age of the oldest record not ready.", "stack")
     overdue = _gauge("overdue_records", "Records that are overdue.", "stack")
+    lost = _gauge("unreachable_records", "Records that no daemon can work on.", "stack")
     unhealthy = _gauge("unhealthy_records", "Records that fail their health check.", "stack")
     held = _gauge("healing_held_records", "Records whose healing is held.", "stack")
     states = _gauge("stack_state", "1 for the state of the stack's latest run.", "stack", "state")
@@ -74,10 +75,11 @@ def _of_stacks(stacks: Sequence[Standing], now: float) -> list[Metric]:
             states.add_metric([name, state], status.state == state)
         oldest.add_metric([name], max([0, *(now - each.since for each in standing.unfinished)]))
         overdue.add_metric([name], sum(each.is_overdue(now) for each in standing.unfinished))
+        lost.add_metric([name], sum(bool(each.unreachable) for each in status.resources))
         unhealthy.add_metric([name], status.unhealthy)
         held.add_metric([name], sum(map(len, status.healing_held.values())))
         paused.add_metric([name], status.paused)
-    return [records, oldest, overdue, unhealthy, held, states, paused]
+    return [records, oldest, overdue, lost, unhealthy, held, states, paused]
 
 
 def _of_members(stacks: Sequence[Standing]) -> list[Metric]:
@@ -139,6 +141,11 @@ def _of_tickets(transaction: Transaction, now: float) -> Iterator[Metric]:
 def _of_store(around: Surroundings, transaction: Transaction) -> Iterator[Metric]:
     present = daemons.running(transaction, around.has_died, around.clock())
     yield _single("daemons", "Daemons that run on the store.", len(present))
+    paused = _gauge("provider_paused", "1 while it refuses a daemon's credentials.", "provider")
+    held_back = paces.current(transaction, around.clock())
+    for provider in sorted({each.place.partition(" ")[0] for each in held_back if each.refused}):
+        paused.add_metric([provider], 1)
+    yield paused
     orphans = sum(count for _, count, _, _ in reports.orphans(transaction))
     yield _single("orphans", "Orphans that the last search found.", orphans)
     backlog = notices.backlog(transaction).count

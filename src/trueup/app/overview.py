@@ -16,7 +16,7 @@ from trueup.app.why import Cause
 from trueup.engine.orders import HELD
 from trueup.engine.surroundings import Surroundings
 from trueup.model.pools import MachineState
-from trueup.store import notices, reports
+from trueup.store import notices, paces, reports
 from trueup.store.ledger import Ledger
 
 LONG_WAIT = 600.0
@@ -96,6 +96,10 @@ def troubles_of(standing: Standing, now: float) -> list[Trouble]:
     return _worst_first([*own, *_of_stack(standing, own), *_of_pools(standing)])
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def _worst_first(troubles: Iterable[Trouble]) -> list[Trouble]:
     order = list(Kind)
     return sorted(troubles, key=lambda each: (order.index(each.kind), each.since or 0))
@@ -141,7 +145,7 @@ def _of_pools(standing: Standing) -> Iterator[Trouble]:
             yield replace(
                 about,
                 kind=Kind.LEAKED,
-                what=f"cannot delete {len(pool.leaks)} machine(s)",
+                what=f"cannot delete {counted(len(pool.leaks), 'machine')}",
                 why=next((r.error for r in leaked if r.error), "their deletes keep failing"),
                 since=min((r.machine.since for r in leaked if r.machine), default=None),
                 objects=len(pool.leaks),
@@ -161,12 +165,15 @@ def _of_resources(standing: Standing, now: float) -> Iterator[Trouble]:
     for each in sorted(standing.unfinished, key=lambda each: each.since):
         oldest.setdefault(each.name, each)
     status, told = standing.status, set()
+    pooled = {(pool.name, pool.error) for pool in status.pools if pool.error}
     for cause in standing.explanation.causes:
-        if found := _of_cause(cause, oldest.get(cause.name), now):
+        # A machine that fails to start comes and goes. Its pool tells of the fault throughout.
+        if any((each.group, each.error) in pooled for each in cause.incarnations):
+            continue
+        if found := _of_cause(cause, oldest.get(cause.name), status.since, now):
             told.add(cause.name)
             yield replace(
                 found,
-                since=found.since or status.since,
                 stack=status.name,
                 resources=(cause.name,),
                 holds_up=len(cause.holds_up),
@@ -180,15 +187,21 @@ def _of_resources(standing: Standing, now: float) -> Iterator[Trouble]:
             )
 
 
-def _of_cause(cause: Cause, unfinished: Unfinished | None, now: float) -> Trouble | None:
+def _of_cause(
+    cause: Cause, unfinished: Unfinished | None, ended: float | None, now: float
+) -> Trouble | None:
+    """`ended` is when the latest run did."""
     found = cause.incarnations
     if any(map(_is_leaked, found)):
         return None
     began = unfinished.since if unfinished else None
     if failed := next((each for each in found if each.phase == "failed"), None):
-        what = "not deleted" if failed.retired else "failed"
+        what = "could not be deleted" if failed.retired else "failed"
         why = failed.error or failed.waiting_for or ""
         return Trouble(Kind.FAILED, what, why, began, next_attempt=failed.next_attempt)
+    if lost := next((each for each in found if each.unreachable), None):
+        # How long a ready one has gone unwatched is not on record.
+        return Trouble(Kind.OVERDUE, "out of every daemon's reach", lost.unreachable or "", began)
     if unfinished and unfinished.is_overdue(now):
         why = "; ".join(filter(None, (unfinished.lateness, unfinished.cause)))
         return Trouble(Kind.OVERDUE, f"still {unfinished.phase}", why, began)
@@ -196,7 +209,7 @@ def _of_cause(cause: Cause, unfinished: Unfinished | None, now: float) -> Troubl
         first = cause.failures[0]
         # What the verdict names may since have been mended.
         if not found or any(each.error or each.phase == "pending" for each in found):
-            return Trouble(Kind.FAILED, "failed", f"{first.step} failed: {first.cause}", None)
+            return Trouble(Kind.FAILED, "failed", f"{first.step} failed: {first.cause}", ended)
     if illness := next((each.illness for each in found if each.illness), None):
         return Trouble(Kind.AILING, "unhealthy", illness.cause, illness.since)
     for each in found:
@@ -227,15 +240,20 @@ def _folded(troubles: Iterable[Trouble]) -> list[Trouble]:
 def _of_store(around: Surroundings) -> Iterator[Trouble]:
     with around.store.read() as transaction:
         orphans, backlog = reports.orphans(transaction), notices.backlog(transaction)
+        refusing = [each for each in paces.current(transaction, around.clock()) if each.refused]
+    for provider in sorted({each.place.partition(" ")[0] for each in refusing}):
+        since = min(each.refused for each in refusing if each.place.startswith(f"{provider} "))
+        why = "work there waits, and goes on by itself once they are renewed"
+        yield Trouble(Kind.PAUSED, "refuses the credentials", why, since, subject=provider)
     for place, count, first, _ in orphans:
-        what = f"has {count} orphan(s)"
+        what = f"has {counted(count, 'orphan')}"
         why = "the last search found this store's marker and no record; see `trueup orphans`"
         yield Trouble(Kind.LEAKED, what, why, first, subject=place, objects=count)
     for each in queues(around, lambda _, since: around.clock() - since > LONG_WAIT):
-        subject = f"{each.count} ticket(s) for {', '.join(each.tags) or 'any machine'}"
+        subject = f"{counted(each.count, 'ticket')} for {', '.join(each.tags) or 'any machine'}"
         yield Trouble(Kind.OVERDUE, "still waiting", each.why, each.since, subject=subject)
     if backlog.error:
-        what = f"has yet to take {backlog.count} notice(s)"
+        what = f"has yet to take {counted(backlog.count, 'notice')}"
         yield Trouble(Kind.AILING, what, backlog.error, backlog.since, subject="The webhook")
 
 

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from trueup.app import machines, planning
+from trueup.app import machines
 from trueup.app.addresses import known_machine, known_resource
+from trueup.app.changes import Replace, Retry
+from trueup.app.office import Office, PlanOrder, RunOrder
+from trueup.app.once import Asking
 from trueup.app.status import describe
+from trueup.controllers.stack import StalePlan
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
 from trueup.model.pools import POOL_TYPE, Machine
 
 VERBS = ("retry", "replace", "forget")
+_CHANGES: Mapping[str, Callable[[str], Retry | Replace]] = {"retry": Retry, "replace": Replace}
 _FORGET = (
     "This drops the record and deletes nothing. What is listed may be left behind, and is then"
     " yours to delete."
@@ -32,46 +37,60 @@ class Preview:
     summary: str
     effects: Sequence[Effect]
     destructive: bool
-    # What it is about, beyond what is shown.
-    basis: object
-
-    @property
-    def digest(self) -> str:
-        """Equal for two previews if agreeing to one is agreeing to the other."""
-        effects = sorted((each.what, each.resource) for each in self.effects)
-        return hashlib.sha256(ascii((self.summary, effects, self.basis)).encode()).hexdigest()
+    # Agreeing to it is sending this back.
+    token: str
 
 
-def preview(around: Surroundings, verb: str, stack: str, resource: str) -> Preview:
+def preview(office: Office, around: Surroundings, verb: str, stack: str, resource: str) -> Preview:
     """Like a plan, it may ask providers, and changes nothing."""
-    if (machine := known_machine(around, stack, resource)) is not None:
-        return _of_machine(verb, machine)
-    if verb == "forget":
-        return _of_forgetting(around, stack, resource)
-    plan = planning.plan_retry if verb == "retry" else planning.plan_replace
-    proposal = plan(around, stack, resource)
-    if proposal.guarded:
+    if (direct := _without_run(around, verb, stack, resource)) is not None:
+        return direct
+    planned = office.plan(stack, PlanOrder(change=_CHANGES[verb](resource)))
+    if planned.guarded:
         raise InputError(
-            f"this would lose the data of {', '.join(proposal.guarded)}, which takes"
+            f"this would lose the data of {', '.join(planned.guarded)}, which takes"
             f" `trueup {verb} --allow-data-loss`"
         )
+    plan = planned.plan
     effects = [
-        *(
-            Effect(a.action, a.resource, a.reason + "; with downtime" * a.downtime)
-            for a in proposal.plan.actions
-        ),
-        *(Effect("unknown", each.resource, each.cause) for each in proposal.plan.failures),
+        *(Effect(a.action, a.resource, a.reason + "; downtime" * a.downtime) for a in plan.actions),
+        *(Effect("unknown", each.resource, each.cause) for each in plan.failures),
     ]
-    summary = f"The plan of this {proposal.kind}:" if effects else "The plan changes nothing."
-    return Preview(summary, effects, proposal.plan.destructive, proposal.generation)
+    summary = f"The plan of this {planned.kind}:" if effects else "The plan changes nothing."
+    return Preview(" ".join((*planned.notes, summary)), effects, plan.destructive, planned.id)
+
+
+def confirm(
+    office: Office, around: Surroundings, caller: str, verb: str, stack: str, name: str, token: str
+) -> int | str:
+    """The number of the run that does it, or else what was done.
+
+    Raises StalePlan unless it is still what was agreed to. So a form that is sent twice acts once.
+    """
+    if (direct := _without_run(around, verb, stack, name)) is None:
+        order = RunOrder(change=_CHANGES[verb](name), plan=token)
+        return office.start(Asking(caller), stack, order).run
+    if direct.token != token:
+        raise StalePlan(f"{stack}/{name} has changed")
+    return office.act(caller, verb, stack, name)
+
+
+def _without_run(around: Surroundings, verb: str, stack: str, resource: str) -> Preview | None:
+    if (machine := known_machine(around, stack, resource)) is not None:
+        return _of_machine(verb, machine)
+    return _of_forgetting(around, stack, resource) if verb == "forget" else None
+
+
+def _token(*basis: object) -> str:
+    return hashlib.sha256(ascii(basis).encode()).hexdigest()
 
 
 def _of_machine(verb: str, machine: Machine) -> Preview:
     if verb == "retry":
-        return Preview("Whatever has failed on this machine is tried now.", (), False, machine.id)
+        return Preview("Whatever has failed on it is tried now.", (), False, _token(machine.id))
     summary = _FORGET if verb == "forget" else "This deletes it. Its pool refills as needed."
     effect = _fate("forget" if verb == "forget" else "delete", machine)
-    return Preview(summary, [effect], True, (machine.id, machine.ticket))
+    return Preview(summary, [effect], True, _token(verb, machine.id, machine.ticket))
 
 
 def _of_forgetting(around: Surroundings, stack: str, resource: str) -> Preview:
@@ -86,7 +105,9 @@ def _of_forgetting(around: Surroundings, stack: str, resource: str) -> Preview:
         *(_fate("forget", each) for each in pooled),
     ]
     summary = _FORGET if effects else "This drops the record. No object has been made for it."
-    return Preview(summary, effects, True, [each.uid for each in records if each.live])
+    return Preview(
+        summary, effects, True, _token(effects, [each.uid for each in records if each.live])
+    )
 
 
 def _fate(what: str, machine: Machine) -> Effect:

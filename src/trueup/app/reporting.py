@@ -68,7 +68,8 @@ class Reporter:
                 self.save_counts(transaction)
 
     def _search(self) -> None:
-        search(self._around)
+        if self._around.reach.leads("finding orphans"):
+            search(self._around)
 
     def _prune(self) -> None:
         store, now = self._around.store, self._around.clock()

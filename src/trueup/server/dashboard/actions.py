@@ -1,8 +1,12 @@
 """Retry, replace and forget: first what would happen, and then, once confirmed, the deed."""
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from contextlib import suppress
 
-from trueup.app.previews import VERBS, preview
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+
+from trueup.app.previews import VERBS, confirm, preview
+from trueup.controllers.stack import StalePlan
 from trueup.server.api.context import Server
 from trueup.server.dashboard.rendering import PageRoute, message, page, url
 from trueup.server.dashboard.signing import Form, SignedIn
@@ -19,10 +23,13 @@ def act(request: Request, served: Server, visitor: SignedIn, form: Form) -> Resp
     verb, stack, name = (form.get(field, "") for field in ("verb", "stack", "name"))
     if verb not in VERBS or not name:
         raise HTTPException(400, f"The form should name a resource and one of {', '.join(VERBS)}.")
-    found, back = preview(served.around, verb, stack, name), url("resource", stack=stack, name=name)
-    # It also differs once this has been done, so a form that is sent twice acts once.
-    if form.get("agreed") != found.digest:
-        values = {"verb": verb, "stack": stack, "name": name, "changed": "agreed" in form}
-        return page(request, "confirm.html", preview=found, back=back, **values)
-    outcome = served.office.act(visitor.name, verb, stack, name)
-    return message(request, 200, f"{verb.capitalize()} {stack}/{name}", outcome, back)
+    office, around, back = served.office, served.around, url("resource", stack=stack, name=name)
+    if agreed := form.get("agreed"):
+        with suppress(StalePlan):
+            done = confirm(office, around, visitor.name, verb, stack, name, agreed)
+            if isinstance(done, int):
+                return RedirectResponse(url("run", stack=stack, number=done), 303)
+            return message(request, 200, "Done", done, back)
+    found = preview(office, around, verb, stack, name)
+    values = {"verb": verb, "stack": stack, "name": name, "changed": bool(agreed)}
+    return page(request, "confirm.html", preview=found, back=back, **values)

@@ -16,7 +16,7 @@ SPANS = {"15m": 900, "1h": 3600, "6h": 6 * 3600, "24h": 86400, "7d": 7 * 86400}
 _STEPS = 90
 # From the bottom up. A leaked machine no longer counts against `max`.
 _LAYERS = {
-    "lent": ("taken",),
+    "taken": ("taken",),
     "free": ("free",),
     "starting": ("starting",),
     "other": ("checking", "ailing", "returned", "releasing", "leaving"),

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from trueup.app.group_status import GroupStatus
+from trueup.app.overview import counted
 from trueup.app.status import ResourceStatus
 from trueup.model.durations import format_duration
 from trueup.server.dashboard.listing import CONDITIONS, condition
@@ -80,7 +81,7 @@ FILTERS: Mapping[str, Callable[..., Any]] = {
     "sign": lambda state: _SIGNS[tone(state)],
     "number": "{:,}".format,
     "percent": "{:.3%}".format,
-    "count": lambda number, noun: f"{number:,} {noun}{'' if number == 1 else 's'}",
+    "count": counted,
     "duration": format_duration,
     "span": lambda seconds: format_duration(max(round(seconds), 1)),
     "iso": lambda at: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at)),

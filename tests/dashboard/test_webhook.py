@@ -1,0 +1,158 @@
+import base64
+import json
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.dashboard.support import HIDDEN, SECRET, figures, fragile, later
+from tests.stacks.conftest import until
+from tests.support.cli import PATIENCE
+from trueup.app.board import Board
+from trueup.app.journal import Journal
+from trueup.app.overview import overview
+from trueup.app.posting import Poster
+from trueup.app.reporting import ReportOptions
+from trueup.app.webhook import CLAIM, Webhook
+from trueup.model.errors import InputError
+from trueup.store import notices
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server = self.server
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server.logins.append(self.headers["Authorization"])
+        server.bodies.append(body)
+        server.answering.wait(PATIENCE)
+        self.send_response(server.status)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hook(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.bodies, server.logins, server.status = [], [], 204
+        server.answering = threading.Event()
+        server.answering.set()
+        server.handle_error = lambda *_: None
+        server.url = f"http://127.0.0.1:{server.server_port}/t0ken"
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield server
+        server.answering.set()
+        server.shutdown()
+
+
+def tick(around, hook, after=0):
+    """As a daemon that has just started. Returns what it logged."""
+    said, around = [], later(around, after)
+    Webhook(around, Journal(around, said.append), Poster(hook.url)).tick(threading.Event())
+    return [each.text for each in said]
+
+
+def fail(site):
+    assert not site.write({"db": fragile()}, parameters=HIDDEN).apply().ok
+
+
+def test_each_failed_run_is_told_once_however_many_look(site, around, hook):
+    fail(site)
+    tick(around, hook)
+    assert hook.bodies == [], "what failed before there was a webhook is history"
+    fail(site)
+    site.touch("mended")
+    site.applied()
+    with ThreadPoolExecutor(4) as daemons:
+        list(daemons.map(lambda _: tick(around, hook), range(4)))
+    tick(around, hook, after=2 * CLAIM)
+    [body] = hook.bodies
+    assert (body["event"], body["stack"], body["run"]) == ("run_failed", "app", 2)
+    assert body["text"].startswith("app: apply failed: migrate failed on db")
+    assert body["failures"][0]["resource"] == "db"
+    assert SECRET not in json.dumps(body) and "***" in body["verdict"]
+
+
+def test_an_overdue_record_is_told_once(site, around, hook):
+    fail(site)
+    tick(around, hook)
+    tick(around, hook, after=3500)
+    assert hook.bodies == []
+    for after in (3700, 3800):
+        tick(around, hook, after)
+    [body] = hook.bodies
+    assert (body["event"], body["count"], body["records"][0]["resource"]) == ("overdue", 1, "db")
+    assert "unfinished for over 1h; migrate failed" in body["text"]
+    assert SECRET not in json.dumps(body)
+
+
+def test_a_refusal_is_shown_and_tried_again_ever_later(site, around, hook):
+    tick(around, hook)
+    fail(site)
+    hook.status = 503
+    said = [line for hours in range(3) for line in tick(around, hook, after=hours * 1000)]
+    assert said == [f"the webhook failed: it answered 503; trying again in {n}s" for n in (2, 4, 8)]
+    assert tick(around, hook) == [], "it is not due yet"
+    assert overview(Board(around)).troubles[-1].why == "it answered 503"
+    assert figures(around)["trueup_webhook_backlog",] == 1
+    hook.status = 200
+    tick(around, hook, after=3000)
+    assert len(hook.bodies) == 4 and len({each["id"] for each in hook.bodies}) == 1
+    assert figures(around)["trueup_webhook_backlog",] == 0
+
+
+def test_a_pruned_outbox_tells_no_old_run_again(site, around, hook):
+    tick(around, hook)
+    fail(site)
+    site.touch("mended")
+    site.applied()
+    tick(around, hook)
+    with around.store.write() as transaction:
+        assert notices.drop_old(transaction, around.clock() + notices.KEPT + 1) == 0
+        assert notices.untold(transaction, ["run 1 app"])
+    tick(around, hook, after=notices.KEPT + 1)
+    assert len(hook.bodies) == 1
+
+
+def test_what_a_killed_daemon_was_sending_is_sent_again(site, around, hook, daemon):
+    tick(around, hook)
+    fail(site)
+    hook.answering.clear()
+    running = daemon(period="1h", env={"TRUEUP_WEBHOOK": hook.url})
+    until(lambda: hook.bodies)
+    running.kill()
+    hook.answering.set()
+    tick(around, hook, after=1000)
+    assert len(hook.bodies) >= 2 and all(each == hook.bodies[0] for each in hook.bodies)
+    assert figures(around)["trueup_webhook_backlog",] == 0
+    assert "t0ken" not in running.log.read_text()
+
+
+def test_only_a_2xx_counts_and_no_cause_quotes_the_url(hook):
+    assert Poster(hook.url.replace("//", "//me:p%40ss@"))("{}") is None
+    assert hook.logins == [f"Basic {base64.b64encode(b'me:p@ss').decode()}"]
+    hook.status = 302
+    assert Poster(hook.url)("{}") == "it answered 302"
+    hook.answering.clear()
+    assert Poster(hook.url, timeout=0.05)("{}").startswith("no ")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/t0ken"
+        assert Poster(url)("{}") == "Connection refused"
+
+
+@pytest.mark.parametrize(
+    "url", ["t0ken", "file:///t0ken", "http://", "http://h:t0ken", "http://h/a b"]
+)
+def test_a_bad_url_is_refused_without_being_quoted(url):
+    with pytest.raises(InputError, match=r"^the webhook should be an http:// or https:// URL$"):
+        ReportOptions(webhook=url)
