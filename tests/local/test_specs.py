@@ -4,6 +4,7 @@ from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.local import TYPES
 from trueup.model.specs import BadSpec, models_in
 
+KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5" + "A" * 48
 STEP = {"name": "a", "run": "true"}
 LEAST = {"Command": {"create": "true"}, "Process": {"command": "true"}, "File": {"path": "a"}}
 
@@ -11,7 +12,9 @@ LEAST = {"Command": {"create": "true"}, "Process": {"command": "true"}, "File": 
 @pytest.mark.parametrize(
     ("type_name", "properties", "message"),
     [
-        ("Command", {"host": "node1"}, "unsupported property 'host'"),
+        ("Command", {"host": "a b"}, "should be HOST, USER@HOST"),
+        ("Command", {"host": "a", "host_key": "SHA256:abc"}, "should be a public key"),
+        ("Command", {"host_key": KEY}, "host_key needs a host"),
         ("Command", {"create": " \n"}, "should not be empty"),
         ("Command", {"env": {"A": "a\0"}}, "'env.A': should not hold a NUL"),
         ("Command", {"env": {"A": "a" * 200_000}}, "at most 127 KiB"),

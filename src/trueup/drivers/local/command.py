@@ -5,28 +5,27 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
+from trueup.drivers.local.nodes import Address, HostKey, Node
 from trueup.drivers.local.place import LocalDriver
-from trueup.drivers.local.scripts import (
-    ShellText,
-    Variables,
-    ask,
-    attempt_of,
-    begin_look,
-    environment,
-)
+from trueup.drivers.local.scripts import ShellText, Variables
 from trueup.model.driver import Claim, Found, Scope, Sighting, Spec, Step, Target
 from trueup.model.errors import DriverError, ErrorClass
-from trueup.runner import Outcome, Script
+from trueup.runner import Outcome
+from trueup.runner.hosts import Refused, Unreachable
+from trueup.runner.launch import prepare_log
 
 ABSENT = 3
 # The names by which verdicts and logs know the other scripts.
 _RESERVED = ("create", "check", "update", "delete")
+# Seconds that one look waits for a new host. The engine repeats it until the resource's timeout.
+_BOOT_WAIT = 30.0
 
 
 class CommandStep(Spec):
@@ -73,6 +72,24 @@ class CommandSpec(Spec):
         description="Names of things that only one object can hold, such as `ip:192.0.2.7`. "
         "A replacement that shares one deletes the old object first.",
     )
+    host: Address | None = Field(
+        None,
+        description="Where the scripts run, over SSH: `HOST`, `USER@HOST:PORT` or a name from the "
+        "ssh config. By default they run on this machine.",
+    )
+    host_key: HostKey | None = Field(
+        None, description="The host's public key, which is then trusted in place of known_hosts."
+    )
+
+    @model_validator(mode="after")
+    def _key_needs_host(self) -> CommandSpec:
+        if self.host_key is not None and self.host is None:
+            raise ValueError("host_key needs a host")
+        return self
+
+    @property
+    def node(self) -> Node:
+        return Node(self.host, self.host_key, booting=True, enduring=True)
 
     @field_validator("steps")
     @classmethod
@@ -91,16 +108,19 @@ class CommandDriver(LocalDriver[CommandSpec]):
     """Anything that shell scripts can make, find and delete."""
 
     spec_type = CommandSpec
+    portable = True
     attributes: ClassVar[Mapping[str, str]] = {
         "id": "The `id` of the JSON object that `create` printed, or else the uid.",
         "output": "What `create` printed, less trailing newlines. If that is a JSON object, "
         "its keys are attributes too.",
     }
     open_attributes = True
-    in_place = ("check", "steps", "update", "delete")
+    in_place = ("check", "steps", "update", "delete", "host_key")
+    # Not `host_key`: an incarnation on its way out may be on another host.
     refreshed = ("check", "delete")
     verbatim = ("create", "check", "steps", "update", "delete", "env", "claims")
     detached = True
+    host_property = "host"
 
     def changeable(self, spec: CommandSpec) -> Collection[str]:
         return (*self.in_place, "env", "create") if spec.update else self.in_place
@@ -108,11 +128,41 @@ class CommandDriver(LocalDriver[CommandSpec]):
     def claims(self, spec: CommandSpec, scope: Scope) -> Sequence[Claim]:
         return [Claim(key) for key in dict.fromkeys(spec.claims)]
 
+    def rescope(self, spec: CommandSpec, old: Scope, new: Scope) -> Scope | None:
+        return old if spec.host else super().rescope(spec, old, new)
+
+    def observe(self, targets: Sequence[Target[CommandSpec]]) -> Sequence[Sighting]:
+        sightings: list[Sighting] = []
+        for target in targets:
+            sightings += (
+                [self._look_afar(target)] if target.spec.host else super().observe([target])
+            )
+        return sightings
+
+    def _look_afar(self, target: Target[CommandSpec]) -> Sighting:
+        try:
+            if target.id is None and not target.deleting and target.attempt is not None:
+                # The look before a create, which is only to see the host answer.
+                replace(target.spec.node, patience=min(_BOOT_WAIT, target.timeout)).enter(target)
+                return []
+            return self.look(target)
+        except (Unreachable, Refused) as error:
+            if _goes_with_its_host(target, error):
+                return []
+            # One host must not hold up a plan, which may be the one that mends its address or key.
+            planning = target.attempt is None
+            return DriverError(ErrorClass.PERMANENT, str(error)) if planning else error
+        except DriverError as error:
+            return error
+
     def look(self, target: Target[CommandSpec]) -> Sighting:
+        node = _node(target)
         if target.spec.check is None:
-            begin_look(target)
+            # Even a look that runs no script must not overlap an earlier attempt.
+            if target.attempt is not None:
+                node.enter(target)
             return None
-        outcome = ask(target, "check", _script(target, target.spec.check, capture=True))
+        outcome = node.run(target, "check", target.spec.check, capture=True)
         if outcome.code == ABSENT:
             return []
         if outcome.code != 0:
@@ -123,8 +173,10 @@ class CommandDriver(LocalDriver[CommandSpec]):
         return [_found(outcome.output, target.id, target.uid)]
 
     def create(self, target: Target[CommandSpec]) -> Found:
-        script = _script(target, target.spec.create, heading="create", capture=True)
-        return _found(_succeed(target, "create", script).output, None, target.uid)
+        # Giving up on the host would mean deleting whatever the script has made.
+        node = replace(target.spec.node, patience=target.timeout)
+        outcome = node.run(target, "create", target.spec.create, heading="create", capture=True)
+        return _found(_succeeded(outcome).output, None, target.uid)
 
     def steps(self, target: Target[CommandSpec]) -> Sequence[Step]:
         spec = target.spec
@@ -146,9 +198,19 @@ class CommandDriver(LocalDriver[CommandSpec]):
         return steps
 
     def delete(self, target: Target[CommandSpec]) -> None:
-        attempt_of(target).enter()
+        try:
+            self._delete(target)
+        except (Unreachable, Refused) as error:
+            if not _goes_with_its_host(target, error):
+                raise
+            with suppress(OSError):
+                prepare_log(target.log)
+                with target.log.open("a") as log:
+                    log.write(f"--- delete: left to go with its host, since {error} ---\n")
+
+    def _delete(self, target: Target[CommandSpec]) -> None:
         if target.spec.delete:
-            _succeed(target, "delete", _script(target, target.spec.delete, heading="delete"))
+            _succeeded(_node(target).run(target, "delete", target.spec.delete, heading="delete"))
         elif self.look(target):
             raise DriverError(
                 ErrorClass.PERMANENT,
@@ -160,36 +222,30 @@ class CommandDriver(LocalDriver[CommandSpec]):
         return () if target.spec.check else ["it has no `check` to say that the object exists"]
 
 
-def _script(
-    target: Target[CommandSpec], text: str, *, heading: str = "", capture: bool = False
-) -> Script:
-    """Scripts that act have a heading in the log. Checks are too frequent for one."""
-    return Script(
-        text,
-        Path(target.scope["folder"]),
-        environment(target),
-        target.timeout,
-        secrets=target.secrets,
-        capture=capture,
-        log=target.log,
-        heading=heading and f"--- {heading} ---",
-        read_only=not heading,
+def _node(target: Target[CommandSpec]) -> Node:
+    node = target.spec.node
+    return replace(
+        node, patience=min(node.patience, target.timeout), enduring=not target.container_leaving
     )
 
 
-def _succeed(target: Target[CommandSpec], name: str, script: Script) -> Outcome:
-    outcome = attempt_of(target).run(name, script)
+def _goes_with_its_host(target: Target[CommandSpec], error: Unreachable | Refused) -> bool:
+    """Or a machine that hangs could never be replaced. A refused login can be mended."""
+    return target.container_leaving and (isinstance(error, Unreachable) or error.stranger)
+
+
+def _succeeded(outcome: Outcome) -> Outcome:
     if outcome.code != 0:
         raise DriverError(ErrorClass.PERMANENT, outcome.cause)
     return outcome
 
 
 def _run_step(target: Target[CommandSpec], name: str, text: str, _found: Found) -> None:
-    _succeed(target, f"step-{_digest(name)}", _script(target, text, heading=name))
+    _succeeded(_node(target).run(target, f"step-{_digest(name)}", text, heading=name))
 
 
 def _is_done(target: Target[CommandSpec], name: str, text: str, _found: Found) -> bool:
-    return ask(target, f"done-{_digest(name)}", _script(target, text)).code == 0
+    return _node(target).run(target, f"done-{_digest(name)}", text).code == 0
 
 
 def _could_not_tell(outcome: Outcome) -> str:

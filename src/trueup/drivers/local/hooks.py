@@ -5,29 +5,28 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from trueup.drivers.local.scripts import ask, environment, passable
+from trueup.drivers.local.nodes import Node
+from trueup.drivers.local.scripts import passable
 from trueup.model.care import Hook
 from trueup.model.driver import Target
-from trueup.runner import Attempt, Script
+from trueup.runner import Attempt
 
 
 class ScriptHooks:
     def run(self, hook: Hook, target: Target[Any]) -> str | None:
         target = replace(target, scope=hook.place)
-        script = Script(
+        # Beside the resource's own scripts, since one fence must keep them all apart.
+        node = own if isinstance(own := getattr(target.spec, "node", None), Node) else Node()
+        outcome = replace(node, enduring=not hook.reads).run(
+            target,
+            f"hook-{hook.name}",
             hook.text,
-            Path(hook.place["folder"]),
-            {**environment(target), **_attributes(target)},
-            hook.timeout,
-            secrets=target.secrets,
-            log=target.log,
-            heading="" if hook.reads else f"--- {hook.name} ---",
-            read_only=hook.reads,
+            env=_attributes(target),
+            timeout=hook.timeout,
+            heading="" if hook.reads else hook.name,
         )
-        outcome = ask(target, f"hook-{hook.name}", script)
         return None if outcome.code == 0 else outcome.cause
 
     def end(self, target: Target[Any]) -> None:

@@ -48,17 +48,21 @@ CLOUD_VARIABLES = (
     "DOCKER_HOST",
     "KUBECONFIG",
 )
+_LABEL = "label "
 
 
 class LocalDriver(Driver[S]):
     """What the local types have in common. They look at one target at a time."""
 
     provider: ClassVar[str] = "local"
+    # Its objects are somewhere else, so any machine with the same label can run its scripts.
+    portable: ClassVar[bool] = False
 
     def scope(self, folder: Path) -> Scope:
+        label = _label() if self.portable else None
         return {
-            "machine": machine_id(),
-            "user": str(os.geteuid()),
+            "machine": label or machine_id(),
+            "user": "" if label else str(os.geteuid()),
             "folder": str(folder.resolve()),
             **{
                 name: _without_password(os.environ[name])
@@ -68,8 +72,16 @@ class LocalDriver(Driver[S]):
         }
 
     def rescope(self, spec: S, old: Scope, new: Scope) -> Scope | None:
-        _refuse_elsewhere(old, new["machine"], new["user"])
-        return {**old, "folder": new["folder"]}
+        if (old["machine"], old["user"]) != (new["machine"], new["user"]):
+            # Only where it is at home can it be given a label.
+            require_here(old)
+        return {**old, **{key: new[key] for key in ("machine", "user", "folder")}}
+
+    def out_of_reach(self, scope: Scope) -> str | None:
+        reason = _elsewhere(scope)
+        if reason is None and scope["machine"] == _label() and not os.path.isdir(scope["folder"]):
+            return f"it has no folder {scope['folder']}"
+        return reason
 
     def observe(self, targets: Sequence[Target[S]]) -> Sequence[Sighting]:
         sightings: list[Sighting] = []
@@ -88,7 +100,8 @@ class LocalDriver(Driver[S]):
 
 def require_here(scope: Scope) -> None:
     """From another machine or user, a thing that exists would look absent."""
-    _refuse_elsewhere(scope, machine_id(), str(os.geteuid()))
+    if (reason := _elsewhere(scope)) is not None:
+        raise DriverError(ErrorClass.CREDENTIALS, reason)
 
 
 def resolve(scope: Scope, path: str) -> Path:
@@ -111,19 +124,24 @@ def _without_password(value: str) -> str:
     return re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", value)
 
 
-def _refuse_elsewhere(scope: Scope, machine: str, user: str) -> None:
-    if scope["machine"] != machine:
-        raise DriverError(
-            ErrorClass.CREDENTIALS,
-            f"it was made on another machine ({scope['machine']}; this is {machine}), "
-            "so run this there",
-        )
+def _label() -> str | None:
+    name = os.environ.get("TRUEUP_LABEL")
+    return _LABEL + name if name else None
+
+
+def _elsewhere(scope: Scope) -> str | None:
+    made, machine, user = scope["machine"], machine_id(), str(os.geteuid())
+    if made.startswith(_LABEL):
+        name = made.removeprefix(_LABEL)
+        return None if made == _label() else f"it was made with TRUEUP_LABEL={name}, so set that"
+    if made != machine:
+        return f"it was made on another machine ({made}; this is {machine}), so run this there"
     if scope["user"] != user:
-        raise DriverError(
-            ErrorClass.CREDENTIALS,
+        return (
             f"it was made by another user (uid {scope['user']}; this is uid {user}), "
-            "so run this as that user",
+            "so run this as that user"
         )
+    return None
 
 
 @functools.cache

@@ -86,6 +86,7 @@ class MachineDriver(LocalDriver[MachineSpec]):
     """A machine of a pool in resalloc's pools.yaml. `serve --resalloc` makes these."""
 
     spec_type = MachineSpec
+    portable = True
     attributes: ClassVar[Mapping[str, str]] = {
         "id": "Its name.",
         "output": "Its data, as text.",
