@@ -120,6 +120,8 @@ def test_ten_thousand_resources_make_small_pages(tmp_path, tab):
             page.goto(f"{server.url}/ui/{path}")
             assert page.locator("*").count() < 3000, path
             assert "needle" in page.locator("main").inner_text() or "many" in path
-        page.goto(f"{server.url}/ui/stack?stack=big&group=many")
+        page.goto(f"{server.url}/ui/stack?stack=big")
+        assert set(page.locator("#graph .name").all_text_contents()) == {"v4999", "needle", "many"}
+        page.get_by_role("link", name="List its members").click()
         page.get_by_role("link", name="Last").click()
         expect(page.locator("#resources footer")).to_contain_text("5,000 of 5,000")

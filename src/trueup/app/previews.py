@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from trueup.app import machines
-from trueup.app.addresses import known_machine, known_resource
+from trueup.app.addresses import known_machine, known_resource, stored_stack
 from trueup.app.changes import Replace, Retry
 from trueup.app.office import Office, PlanOrder, RunOrder
 from trueup.app.once import Asking
@@ -56,8 +56,12 @@ def preview(office: Office, around: Surroundings, verb: str, stack: str, resourc
         *(Effect(a.action, a.resource, a.reason + "; downtime" * a.downtime) for a in plan.actions),
         *(Effect("unknown", each.resource, each.cause) for each in plan.failures),
     ]
-    summary = f"The plan of this {planned.kind}:" if effects else "The plan changes nothing."
-    return Preview(" ".join((*planned.notes, summary)), effects, plan.destructive, planned.id)
+    counts = ", ".join(f"{n:,} to {action}" for action, n in plan.changes.items() if n)
+    lines = [f"Plan: {counts or 'no changes'}.", *(f"Note: {each}." for each in planned.notes)]
+    with around.store.read() as transaction:
+        if run := stored_stack(transaction, stack).open_run:
+            lines.append(f"It joins or supersedes the open run, {run.kind} {run.number}.")
+    return Preview(" ".join(lines), effects, plan.destructive, planned.id)
 
 
 def confirm(

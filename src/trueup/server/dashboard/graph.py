@@ -63,13 +63,24 @@ def _graph(
     needs: dict[str, set[str]] = {name: set() for name in boxes}
     for name, home in homes.items():
         needs[home].update(homes[n] for n in standing.outline.needs.get(name, ()) if n in homes)
-
-    def rank(box: Box) -> tuple[bool, int]:
-        return box.name not in first, CONDITIONS.index(box.condition)
-
-    shown = {box.name for box in sorted(boxes.values(), key=rank)[:MOST_BOXES]}
+    shown = set(boxes) if len(boxes) <= MOST_BOXES else _chosen(boxes, needs, first)
     layout = lay_out({name: found & shown for name, found in needs.items() if name in shown})
     return Graph([box for box in boxes.values() if box.name in shown], layout, len(boxes))
+
+
+def _chosen(
+    boxes: Mapping[str, Box], needs: Mapping[str, set[str]], first: Collection[str]
+) -> set[str]:
+    """What is not ready and its neighbours, and then groups. Sixty at random would say nothing."""
+    worst = sorted(boxes.values(), key=lambda box: CONDITIONS.index(box.condition))
+    amiss = [box.name for box in worst if box.condition != "ready"]
+    chosen = dict.fromkeys([*first, *amiss][: MOST_BOXES // 3])
+    near = [
+        *(needed for name in chosen for needed in sorted(needs[name])),
+        *(name for name in boxes if not needs[name].isdisjoint(chosen)),
+    ]
+    chosen |= dict.fromkeys([*near, *(box.name for box in worst if box.inside)])
+    return set(list(chosen or boxes)[: MOST_BOXES // 2])
 
 
 def _box(standing: Standing, name: str, found: Sequence[ResourceStatus]) -> Box:

@@ -2,6 +2,7 @@
 "use strict";
 
 const EVERY = 2000;
+const LONGEST = 20000;
 const parse = (text) => new DOMParser().parseFromString(text, "text/html");
 
 function localize(root) {
@@ -95,8 +96,9 @@ function keepCurrent(button) {
   async function turn() {
     const began = performance.now();
     if (!paused && !document.hidden) await refresh();
-    // A page that is slow to make is asked for less often.
-    setTimeout(turn, Math.min(Math.max(EVERY, 4 * (performance.now() - began)), 20000));
+    // A page that is slow to make, or that tells of the past, is asked for less often.
+    const pause = document.querySelector("[data-past]") ? LONGEST : 4 * (performance.now() - began);
+    setTimeout(turn, Math.min(Math.max(pause, EVERY), LONGEST));
   }
 
   button.hidden = false;
@@ -154,4 +156,10 @@ document.addEventListener("keydown", (event) => {
 
 localize(document);
 for (const log of document.querySelectorAll(".log")) log.scrollTop = log.scrollHeight;
+for (const graph of document.querySelectorAll(".graph")) {
+  const box = graph.querySelector("[aria-current]") ?? graph.querySelector(".bad, .warn, .busy");
+  const [inner, outer] = [box ?? graph, graph].map((each) => each.getBoundingClientRect());
+  if (inner.right > outer.right) graph.scrollLeft = inner.left - outer.left - outer.width / 3;
+  if (inner.bottom > outer.bottom) graph.scrollTop = inner.top - outer.top - outer.height / 2;
+}
 if (document.querySelector("#live")) keepCurrent(document.querySelector("#live"));
