@@ -10,3 +10,16 @@ def server(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("server"), "--rate-limit", "100000") as running:
         yield running
         running.daemon.stop()
+        assert not running.daemon.said("internal error")
+
+
+@pytest.fixture
+def remote(server, monkeypatch):
+    """Commands, and the Python API, go through the shared server."""
+    point_at(server, monkeypatch)
+    return server
+
+
+def point_at(server, monkeypatch):
+    monkeypatch.setenv("TRUEUP_SERVER", server.url)
+    monkeypatch.setenv("TRUEUP_API_KEY", server.key)

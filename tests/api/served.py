@@ -24,7 +24,8 @@ class Server:
         self.url = "http://127.0.0.1:0"
         self.daemon = None
         self._arguments = arguments
-        self._env = {"TRUEUP_SERVER": ""} | (env or {})
+        # With no region, a search for orphans asks no cloud.
+        self._env = {"TRUEUP_SERVER": "", "AWS_DEFAULT_REGION": ""} | (env or {})
         self._processes = ExitStack()
         self._starts = 0
 
@@ -58,7 +59,7 @@ class Server:
         store.close()
         return text
 
-    def request(self, method, path, body=None, *, key=None, status=None, headers=None, **more):
+    def send(self, method, path, body=None, *, key=None, headers=None, **more):
         """With `key=""`, none is sent."""
         key = self.key if key is None else key
         given = {"Authorization": f"Bearer {key}"} if key else {}
@@ -67,9 +68,13 @@ class Server:
         with requests.Session() as session:
             session.trust_env = False
             given |= headers or {}
-            reply = session.request(
-                method, self.url + path, headers=given, timeout=PATIENCE, **more
-            )
+            return session.request(method, self.url + path, headers=given, timeout=PATIENCE, **more)
+
+    def status(self, method, path, key):
+        return self.send(method, path, key=key).status_code
+
+    def request(self, method, path, body=None, *, status=None, **more):
+        reply = self.send(method, path, body, **more)
         assert reply.status_code == status if status else reply.ok, reply.text
         return reply
 
@@ -78,6 +83,35 @@ class Server:
 
     def post(self, path, body=None, **more):
         return self.request("POST", path, body, **more).json()
+
+    def start_run(self, stack, change, **more):
+        return self.post(f"/v1/stacks/{stack}/runs", {"change": change, "yes": True}, **more)
+
+    def verdict(self, stack, run):
+        return self.get(f"/v1/stacks/{stack}/runs/{run}?wait={PATIENCE - 5}")
+
+    def apply(self, stack, change):
+        ended = self.verdict(stack, self.start_run(stack, change)["run"])
+        assert ended["ending"] == "succeeded", ended
+        return ended
+
+    def folder_of(self, stack):
+        """Where its scripts run."""
+        (folder,) = self.folder.glob(f"**/uploads/{stack}-*/files")
+        return folder
+
+
+def upload(resources, files=None, *, outputs=None, declared=None, **more):
+    """The change that applies these resources. A file is text, or an object of the API's."""
+    template = {"parameters": declared or {}, "resources": resources, "outputs": outputs or {}}
+    given = {"app.yaml": json.dumps(template)} | (files or {})
+    files = {name: {"content": f} if isinstance(f, str) else f for name, f in given.items()}
+    return {"kind": "apply", "file": "app.yaml", "files": files, **more}
+
+
+def value(text="x", **keys):
+    """A resource that costs no process."""
+    return {"type": "OS::Heat::Value", "properties": {"value": text}, **keys}
 
 
 @contextmanager

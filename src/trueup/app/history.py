@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trueup.app.addresses import known_resource, stored_stack
+from trueup.app.station import logs_of
 from trueup.engine.surroundings import Surroundings
 from trueup.model.pools import POOL_TYPE, annex_of
 from trueup.model.records import Record
@@ -70,7 +71,7 @@ class History:
 
 
 def log_files(around: Surroundings, stack: str, resource: str) -> list[Path]:
-    """One for each incarnation still on record, oldest first. Not all need exist."""
+    """Those of each incarnation still on record, oldest first. Not all need exist."""
     with around.store.read() as transaction:
         stored_stack(transaction, stack)
         records = transaction.records_of(stack, resource)
@@ -78,7 +79,7 @@ def log_files(around: Surroundings, stack: str, resource: str) -> list[Path]:
             records += _of_machines(transaction, annex_of(stack), resource)
     if not records:
         known_resource(around, stack, resource)
-    return [around.site(stack).log(record.uid) for record in records]
+    return [path for record in records for path in logs_of(around, stack, record.uid)]
 
 
 def _of_machines(transaction: Transaction, annex: str, resource: str) -> list[Record]:

@@ -22,13 +22,17 @@ class Page(Generic[T]):
 
 
 @dataclass(frozen=True)
-class EventPage(Page[Event]):
+class EventPage:
+    items: list[Event]
+    next: str | None
     # Where these end, also on the last page: what to pass as `after` for later events.
     cursor: str
 
 
 @dataclass(frozen=True)
-class LogPage(Page[str]):
+class LogPage:
+    items: list[str]
+    next: str | None
     cursor: str
 
 
