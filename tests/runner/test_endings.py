@@ -3,6 +3,7 @@
 import math
 import os
 import select
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -174,12 +175,19 @@ def test_a_reused_pid_is_neither_waited_for_nor_signalled(attempt, script, state
             stranger.kill()
 
 
-def test_a_start_that_a_power_cut_may_have_hidden_is_not_repeated(attempt, script, state, tmp_path):
-    folder = state / "work/1/x.run"
-    folder.mkdir(parents=True)
-    (folder / "boot").symlink_to("an-earlier-boot")
-    assert attempt().run("x", script("touch ran")).ending is Ending.VANISHED
-    assert not (tmp_path / "ran").exists()
+def test_a_start_that_a_power_cut_may_have_hidden_is_not_repeated(
+    attempt, script, state, tmp_path, monkeypatch
+):
+    synced = []
+    with monkeypatch.context() as before:
+        before.setattr("trueup.runner.run.boot_id", lambda: "an-earlier-boot")
+        before.setattr("trueup.runner.run.sync_folder", synced.append)
+        finish(attempt().run, "x", script("echo x >>runs"))
+    # Only the entries of synced folders are left.
+    assert synced == [state / "work", state]
+    shutil.rmtree(state / "work/1/x.run")
+    assert attempt().run("x", script("echo x >>runs")).ending is Ending.VANISHED
+    assert (tmp_path / "runs").read_text() == "x\n"
 
 
 def test_output_that_was_cut_short_is_not_taken_for_the_whole(attempt, script, state):

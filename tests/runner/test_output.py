@@ -78,8 +78,10 @@ def test_the_wrapper_neither_changes_nor_depends_on_the_scripts_variables(attemp
     assert finish(attempt().run, "x", job).output == "/nowhere C.UTF-8 mine 1 0\n"
 
 
-def test_any_bytes_may_be_printed(attempt, script, state, tmp_path):
-    data = b"0+0 records in\n" + bytes(40_000) + bytes(range(256)) + b"\n\n"
+@pytest.mark.parametrize("times", [1, 10])
+def test_any_bytes_may_be_printed(attempt, script, state, tmp_path, times):
+    data = b"0+0 records in\n" + bytes(40_000) + bytes(range(256)) + b"\\\n\n"
+    data *= times
     (tmp_path / "data").write_bytes(data)
     outcome = finish(attempt().run, "x", script("cat data"))
     assert outcome.output == data.replace(b"\0", b"").decode(errors="replace")
@@ -102,38 +104,34 @@ def test_endless_output_does_not_keep_off_the_deadline(attempt, script):
     assert outcome.cause.startswith("timed out after 300ms")
 
 
-@pytest.mark.parametrize("before", [4070, 4076, 4092, 4096])
-def test_a_secret_or_the_end_may_straddle_the_first_block(attempt, script, state, before):
-    for name, last in [("secret", "hunter2"), ("end", "")]:
-        job = script(f"printf %{before}s; printf '{last}'", secrets=("hunter2",))
-        assert finish(attempt().run, name, job).output == " " * before + last
-    assert (state / "log").read_text() == "***".join([" " * before] * 2)
+@pytest.mark.parametrize("before", [2040, 2048, 4076, 4092, 4096])
+@pytest.mark.parametrize("filler", [" ", "\n"])
+def test_a_secret_or_the_end_may_straddle_a_block(attempt, script, state, before, filler):
+    for name, last in [("secret", "hun\nter2"), ("end", "")]:
+        env = {"TEXT": filler * before + last}
+        job = script('printf %s "$TEXT"', env=env, secrets=("hun\nter2",))
+        assert finish(attempt().run, name, job).output == env["TEXT"]
+    assert (state / "log").read_text() == "***".join([filler * before] * 2)
 
 
-@pytest.fixture
-def dd(tmp_path, monkeypatch):
-    """Put shell text in front of the wrapper's dd."""
-
-    def install(text):
-        (tmp_path / "dd").write_text(f'#!/bin/sh\n{text}\nexec {shutil.which("dd")} "$@"\n')
-        (tmp_path / "dd").chmod(0o700)
-        monkeypatch.setattr(os, "defpath", f"{tmp_path}:{os.defpath}")
-
-    return install
-
-
-def test_a_quick_script_costs_one_read_of_each_stream(attempt, script, tmp_path, monkeypatch, dd):
+def test_a_quick_script_needs_no_tools(attempt, script, tmp_path, monkeypatch):
+    if not launch._reads_plainly():
+        pytest.skip("this shell needs `sleep`")
     monkeypatch.setattr(launch, "_GATHER", 10)
-    dd(f"echo >>{tmp_path}/reads")
-    job = script("echo one; sleep 0.02; echo two; echo three >&2")
-    assert finish(attempt().run, "x", job).output == "one\ntwo\n"
-    assert (tmp_path / "reads").read_text() == "\n\n"
+    for tool in ("dd", "cat", "sleep", "mkfifo"):
+        (tmp_path / tool).write_text(f"#!/bin/sh\necho {tool} >>{tmp_path}/used\n")
+        (tmp_path / tool).chmod(0o700)
+    monkeypatch.setattr(os, "defpath", f"{tmp_path}:{os.defpath}")
+    outcome = finish(attempt().run, "x", script("echo one; sleep 0.02; printf two; echo 3 >&2"))
+    assert (outcome.output, outcome.cause) == ("one\ntwo", "exit 0: 3")
+    assert not (tmp_path / "used").exists()
 
 
-def test_a_dd_that_cannot_gather_will_do(attempt, script, dd):
-    dd('case "$*" in *iflag*) echo "dd: unknown operand" >&2; exit 1 ;; esac')
-    outcome = finish(attempt().run, "x", script("echo out; echo err >&2"))
-    assert (outcome.output, outcome.cause) == ("out\n", "exit 0: err")
+def test_output_is_exact_when_it_floods_just_as_the_timer_interrupts(attempt, script, monkeypatch):
+    expected = "".join(f"{n}\n" for n in range(1, 3001))
+    for number, gather in enumerate([0.001, 0.002, 0.003, 0.005, 0.008]):
+        monkeypatch.setattr(launch, "_GATHER", gather)
+        assert finish(attempt().run, str(number), script("seq 3000")).output == expected
 
 
 def test_only_the_owner_can_read_logs_and_runs(attempt, script, state):
@@ -148,10 +146,16 @@ def test_the_wrapper_runs_under_other_shells(attempt, script, tmp_path, monkeypa
         pytest.skip(f"{shell[0]} is not installed")
     (tmp_path / "other.sh").write_text(f'exec {" ".join(shell)} "{launch.WRAPPER}" "$1"')
     monkeypatch.setattr(launch, "WRAPPER", tmp_path / "other.sh")
+    monkeypatch.setattr(launch, "_reads_plainly", lambda: shell[0] == "bash")
     text = "".join(AWKWARD)
     job = script('printf %s "$S"; exit 5', env={"S": text}, secrets=tuple(AWKWARD))
     outcome = finish(attempt().run, "x", job)
     assert (outcome.output, outcome.cause) == (text, "exit 5: " + "***" * len(AWKWARD))
+    every = bytes(range(256)) * 2
+    (tmp_path / "every").write_bytes(every)
+    assert finish(attempt().run, "e", script("cat every")).raw == every.replace(b"\0", b"")
     daemon = finish(attempt().run, "z", script("sleep 60 & echo left"))
     assert (daemon.code, daemon.output) == (0, "left\n")
+    wide = finish(attempt().run, "w", script("printf '%20000s\\n'; sleep 60 &"))
+    assert wide.output == " " * 20000 + "\n"
     assert finish(attempt().run, "y", script("sleep 60", timeout=0.1)).cause.startswith("timed")

@@ -2,6 +2,7 @@
 
 WORKDIR/NUMBER/NAME/    one run; the highest NUMBER is the fence, and is never removed
 WORKDIR/lasting/        the run that outlives attempts, if there is one
+WORKDIR/boot.*          for each run, the boot in which it was started
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from urllib.parse import quote
 
 from trueup.model.errors import DriverError, ErrorClass, StillRunning
 from trueup.runner.processes import await_bell
-from trueup.runner.run import Run
+from trueup.runner.run import BOOT, Run
 from trueup.runner.script import Outcome, Script
 
 _LONGEST_WAIT = 60.0
@@ -36,15 +37,17 @@ class Attempt:
         """Revoke every lower attempt, and see its scripts dead."""
         with self._plain_errors():
             self.workdir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._refuse_if_superseded()
-            # From here on no lower wrapper gets past its claim, so the claims below are all.
-            self._folder.mkdir(exist_ok=True)
-            lower = [self._folder.with_name(str(n)) for n in self._numbers() if n < self.number]
+            names = self._refuse_if_superseded()
+            if str(self.number) not in names:
+                # From here on no lower wrapper gets past its claim, so the claims below are all.
+                self._folder.mkdir(exist_ok=True)
+                names = os.listdir(self.workdir)
+            lower = [self._folder.with_name(str(n)) for n in _numbers(names) if n < self.number]
             dead = [Run(folder).revoke() for attempt in lower for folder in _entries(attempt)]
             if not all(dead):
                 raise StillRunning
-            for attempt in lower:
-                self._discard(attempt)
+            if lower:
+                self._discard(lower)
 
     def run(self, name: str, script: Script) -> Outcome:
         """Start the script of this name, or re-attach to it."""
@@ -79,20 +82,27 @@ class Attempt:
     def _folder(self) -> Path:
         return self.workdir.absolute() / str(self.number)
 
-    def _discard(self, attempt: Path) -> None:
+    def _discard(self, attempts: list[Path]) -> None:
         # Moved away whole first. A run that had lost its status and not yet its claim would look
         # unfinished, and the daemon that it left would be killed.
-        with suppress(OSError):
-            attempt.rename(attempt.with_suffix(".old"))
-        for old in self.workdir.glob("*.old"):
-            shutil.rmtree(old, ignore_errors=True)
+        for attempt in attempts:
+            with suppress(OSError):
+                attempt.rename(f"{attempt}.old")
+        names = os.listdir(self.workdir)
+        for name in names:
+            number = name.removeprefix(BOOT).partition(".")[0]
+            if name.endswith(".old"):
+                shutil.rmtree(f"{self.workdir}/{name}", ignore_errors=True)
+            elif number.isdecimal() and int(number) < self.number and number not in names:
+                with suppress(OSError):
+                    os.unlink(f"{self.workdir}/{name}")
 
-    def _numbers(self) -> list[int]:
-        return [int(name) for name in os.listdir(self.workdir) if name.isdecimal()]
-
-    def _refuse_if_superseded(self) -> None:
-        if max(self._numbers(), default=self.number) > self.number:
+    def _refuse_if_superseded(self) -> list[str]:
+        """Returns what is in the folder."""
+        names = os.listdir(self.workdir)
+        if max(_numbers(names), default=self.number) > self.number:
             raise DriverError(ErrorClass.CONFLICT, "a later attempt has taken over")
+        return names
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -127,6 +137,10 @@ def run_in(folder: Path, script: Script) -> Outcome:
         for run in _entries(folder / "0"):
             Run(run).stop(signal.SIGKILL)
         raise
+
+
+def _numbers(names: list[str]) -> list[int]:
+    return [int(name) for name in names if name.isdecimal()]
 
 
 def _entries(folder: Path) -> list[Path]:

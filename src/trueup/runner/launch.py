@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import errno
+import functools
 import math
 import os
 import secrets
+import socket
+import struct
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from trueup.model.errors import DriverError, ErrorClass
@@ -41,13 +44,35 @@ def launch(script: Script, folder: Path, fence: Path, attempt: int) -> str:
     reading, writing = os.pipe()
     with open(reading, "rb", buffering=0) as pipe:
         try:
-            start_shell([str(WRAPPER), secrets.token_hex(8)], script, settings, writing)
+            with _egg_timer(bool(settings["GATHER"])) as timer:
+                settings["EGG_TIMER"] = "" if timer is None else "yes"
+                start_shell([str(WRAPPER), secrets.token_hex(8)], script, settings, writing, timer)
         finally:
             os.close(writing)
         complaint = b""
         while is_readable(reading, _CLAIM_PATIENCE) and (more := pipe.read(4096)):
             complaint += more
     return last_lines(complaint)
+
+
+@contextmanager
+def _egg_timer(wanted: bool) -> Iterator[int | None]:
+    """A socket that nobody writes to, and whose reads time out: a `sleep` that is no process."""
+    if not wanted or not _reads_plainly():
+        yield None
+        return
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as timer:
+        timeout = struct.pack("ll", *divmod(round(_GATHER * 1e6), 10**6))
+        timer.setblocking(True)
+        timer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeout)
+        yield timer.fileno()
+
+
+@functools.cache
+def _reads_plainly() -> bool:
+    """Other shells, such as busybox, poll before they read, and a poll does not time out."""
+    shell = os.path.basename(os.path.realpath("/bin/sh"))
+    return sys.platform == "linux" and sys.maxsize > 2**32 and shell in ("dash", "bash")
 
 
 def wrapper_settings(script: Script, hidden: Sequence[bytes]) -> dict[str, object]:
@@ -76,21 +101,25 @@ def tool_path() -> str:
 
 def variables(script: Script, settings: Mapping[str, object]) -> dict[bytes, bytes]:
     """The script's own, and the settings as TRUEUP_RUN_*."""
-    ours = {f"TRUEUP_RUN_{name}": str(each) for name, each in settings.items()}
+    merged = {**script.env, **{f"TRUEUP_RUN_{name}": str(each) for name, each in settings.items()}}
     with suppress(ValueError):
-        encoded = {_encode(name): _encode(value) for name, value in {**script.env, **ours}.items()}
-        if b"\0" not in b"".join(encoded.values()):
-            return encoded
+        # In one go, which is several times quicker.
+        parts = _encode("\0".join([*merged, *merged.values()])).split(b"\0")
+        return dict(zip(parts[: len(merged)], parts[len(merged) :], strict=True))
     raise DriverError(
         ErrorClass.PERMANENT, "the script or one of its variables holds a NUL or is not text"
     )
 
 
 def start_shell(
-    arguments: Sequence[str], script: Script, settings: Mapping[str, object], stderr: int
+    arguments: Sequence[str],
+    script: Script,
+    settings: Mapping[str, object],
+    stderr: int,
+    stdin: int | None = None,
 ) -> None:
     try:
-        spawn(["/bin/sh", *arguments], variables(script, settings), stderr)
+        spawn(["/bin/sh", *arguments], variables(script, settings), stderr, stdin)
     except OSError as error:
         if error.errno != errno.E2BIG:
             raise
@@ -115,9 +144,11 @@ def seconds(duration: float) -> str:
 
 
 def prepare_log(log: Path) -> None:
-    log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # A wrapper rotates only when its own script prints a lot.
-    with suppress(FileNotFoundError):
-        if log.stat().st_size > LOG_LIMIT:
-            log.replace(f"{log}.1")
+    try:
+        # A wrapper rotates only when its own script prints a lot.
+        if log.stat().st_size <= LOG_LIMIT:
+            return
+        log.replace(f"{log}.1")
+    except FileNotFoundError:
+        log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     os.close(os.open(log, os.O_WRONLY | os.O_CREAT, 0o600))

@@ -1,6 +1,7 @@
 """One run of a script, as its folder tells it. `wrapper.sh` lists the files.
 
-The worker adds two links: `boot`, before the start, and `stopping`, before it signals anything.
+The worker adds two links: one that names the boot, before the start, and `stopping`, before it
+signals anything.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from trueup.runner.script import GRACE, OUTPUT_LIMIT, Ending, Outcome, Script, l
 
 # Seconds past its deadline and grace after which a wrapper is taken to be frozen.
 OVERDUE = 2.0
+BOOT = "boot."
 _BARRED = "barred"
 # A script that ends this soon is answered by the call that started it, which saves a second one.
 _QUICK = 0.1
@@ -49,11 +51,12 @@ class Run:
                 ErrorClass.PERMANENT, f"the folder to run in, {script.folder}, does not exist"
             )
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        self._link_once("boot", boot_id())
+        with suppress(FileExistsError):
+            os.symlink(boot_id(), self._boot)
         if not script.read_only:
             # A power cut may lose the claim. This link then says that it may have started.
-            for folder in (self.folder, *self.folder.parents[:3]):
-                sync_folder(folder)
+            sync_folder(fence)
+            sync_folder(fence.parent)
         # The wrapper would need a process for each.
         for name in ("out", "err", "flushed"):
             with suppress(FileExistsError):
@@ -75,7 +78,8 @@ class Run:
 
     def outcome(self, script: Script | None = None) -> Outcome | None:
         """How a claimed run ended, or None if it goes on. Changes nothing."""
-        session, _ = self._claim()
+        claim = self._claim_line()
+        session, _ = parse_claim(claim)
         status = self._line("status")
         led = not status and session and not self._is_from_earlier_boot() and session.is_led()
         # Read again: a wrapper writes its status and then exits.
@@ -83,7 +87,7 @@ class Run:
         late = os.path.exists(self._path("late"))
         if led and not status and not late:
             return None
-        return interpret(self._claim_line(), status, late, self._bytes, script)
+        return interpret(claim, status, late, self._bytes, script)
 
     def result(self, script: Script) -> Outcome:
         """Raises StillRunning until the script has exited, or all of its processes are dead."""
@@ -161,7 +165,19 @@ class Run:
         return time.time() - (self.folder / "claim").lstat().st_mtime
 
     def _is_from_earlier_boot(self) -> bool:
-        return self._link("boot") not in (None, boot_id())
+        try:
+            return os.readlink(self._boot) != boot_id()
+        except FileNotFoundError:
+            return False
+
+    @property
+    def _boot(self) -> str:
+        """Right in the fence's folder, since each folder on the way to it costs a sync."""
+        parent, name = os.path.split(self.folder)
+        if name.endswith(".run"):
+            parent, number = os.path.split(parent)
+            name = f"{number}.{name}"
+        return f"{parent}/{BOOT}{name}"
 
     def _claim(self) -> tuple[Session | None, float]:
         return parse_claim(self._claim_line())
@@ -184,10 +200,13 @@ class Run:
 
     def _bytes(self, name: str) -> bytes:
         try:
-            with open(self._path(name), "rb", buffering=0) as file:
-                return file.read()
+            descriptor = os.open(self._path(name), os.O_RDONLY)
         except FileNotFoundError:
             return b""
+        try:
+            return b"".join(iter(lambda: os.read(descriptor, 1 << 16), b""))
+        finally:
+            os.close(descriptor)
 
     def _link(self, name: str) -> str | None:
         try:

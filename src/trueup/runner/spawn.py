@@ -26,25 +26,32 @@ _STOP_SIGNALS = (
 Poll = Callable[[], int | None]
 
 
-def spawn(argv: list[str], env: dict[bytes, bytes], stderr: int) -> None:
-    """It gets a new session, default signal handling, and no descriptor of ours but `stderr`."""
+def spawn(argv: list[str], env: dict[bytes, bytes], stderr: int, stdin: int | None) -> None:
+    """It gets a new session, default signal handling, and no descriptor of ours but these."""
     start = _spawn_with_default_signals if _is_deaf() else _spawn_plainly
-    _reaper.adopt(start(argv, env, stderr))
+    _reaper.adopt(start(argv, env, stderr, stdin))
 
 
-def _spawn_plainly(argv: list[str], env: dict[bytes, bytes], stderr: int) -> Poll:
+def _spawn_plainly(
+    argv: list[str], env: dict[bytes, bytes], stderr: int, stdin: int | None
+) -> Poll:
     null = subprocess.DEVNULL
+    source = null if stdin is None else stdin
     return subprocess.Popen(
-        argv, env=env, cwd="/", stdin=null, stdout=null, stderr=stderr, start_new_session=True
+        argv, env=env, cwd="/", stdin=source, stdout=null, stderr=stderr, start_new_session=True
     ).poll
 
 
-def _spawn_with_default_signals(argv: list[str], env: dict[bytes, bytes], stderr: int) -> Poll:
+def _spawn_with_default_signals(
+    argv: list[str], env: dict[bytes, bytes], stderr: int, stdin: int | None
+) -> Poll:
     """Popen could do this only by copying the whole process, which costs more than a script."""
     actions = [
         (os.POSIX_SPAWN_DUP2, stderr, 2),
-        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0),
-        (os.POSIX_SPAWN_DUP2, 0, 1),
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
+        if stdin is None
+        else (os.POSIX_SPAWN_DUP2, stdin, 0),
+        (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
         *((os.POSIX_SPAWN_CLOSE, descriptor) for descriptor in _inheritable()),
     ]
     # Python itself ignores the last two.

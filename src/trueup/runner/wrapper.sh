@@ -10,6 +10,7 @@
 #     SCRIPT, CWD     what to run, and where
 #     TIMEOUT, GRACE  seconds until TERM (0: never), and from then until KILL
 #     GATHER, LEFT    TIMEOUT in two parts; during the first (0: none) output may wait unread
+#     EGG_TIMER       if not empty, a read of standard input fails after GATHER seconds
 #     CAPTURE         bytes of standard output to keep (0: it only goes to the log)
 #     LOG, LOG_LIMIT  where output is appended, and the size at which that becomes LOG.1
 #     HEADING         a line for the log, or nothing
@@ -27,6 +28,7 @@
 #     pid, timer      the pids of the script's shell and of the deadline's
 #     output          standard output, with MARK TOKEN N MARK for secret N, then MARK TOKEN "."
 #     out.tail, err.tail    the latest output
+#     out.gathered, err.gathered    the stream is no longer read by the line
 #     late            the deadline has passed
 #     seen            the uptime at which the session was last known to be this run's
 #     status          "exit N", "late" or "stopped"; written last, and void without its newline
@@ -37,7 +39,7 @@
 _trueup_token=$1
 _trueup_dir=$TRUEUP_RUN_DIR
 _trueup_end=$TRUEUP_RUN_MARK$1.
-_trueup_block=4096
+_trueup_gathered=$TRUEUP_RUN_MARK$1-
 _trueup_signals='HUP INT QUIT TERM USR1 USR2 PIPE'
 
 # Appends do not interleave, so of all who try only one finds its own line first.
@@ -81,25 +83,35 @@ pause() {
     wait $!
 }
 
-# Fills the block that a pump is gathering, with NULs, which it drops. Opening a FIFO both ways
-# does not wait for a pump that has ended.
+# Succeeds for only one of a stream's pump and the timer.
 end_gathering() {
-    nuls='\0\0\0\0'
-    while [ ${#nuls} -lt $((2 * _trueup_block)) ]; do nuls=$nuls$nuls; done
-    printf "$nuls" 1<>"$_trueup_dir/err"
-    [ "$TRUEUP_RUN_CAPTURE" -gt 0 ] && printf "$nuls" 1<>"$_trueup_dir/out"
+    set -C
+    true >"$_trueup_dir/$1.gathered"
+    set -- $?
+    set +C
+    return "$1"
+}
+
+# Interrupts a pump that waits for a newline. Opening a FIFO both ways does not wait for one that
+# has ended.
+interrupt() {
+    end_gathering "$1" || [ ! -e "$_trueup_dir/$1.gathered" ] || return
+    # In the background, since a full pipe must not hold up the deadline.
+    printf '%s\n' "$_trueup_gathered" 1<>"$_trueup_dir/$1" &
 }
 
 # A process of its own, so that the deadline holds even if the wrapper is killed.
 enforce_deadline() {
+    exec 4>&- 5>&- 6<&- 7>&-
+    [ -n "$TRUEUP_RUN_EGG_TIMER" ] && read -r _trueup_rest <&8
+    exec 8<&-
     pump=$!
     trap '[ $! = "$pump" ] || kill -s KILL $!; wait; exit' ALRM
-    exec 4>&- 5>&- 6<&- 7>&-
     export LC_ALL=C PATH="$TRUEUP_RUN_PATH"
     if [ "$TRUEUP_RUN_GATHER" != 0 ]; then
-        pause "$TRUEUP_RUN_GATHER"
-        # In the background, since a full pipe must not hold up the deadline.
-        end_gathering &
+        [ -n "$TRUEUP_RUN_EGG_TIMER" ] || pause "$TRUEUP_RUN_GATHER"
+        interrupt err
+        [ "$TRUEUP_RUN_CAPTURE" -gt 0 ] && interrupt out
     fi
     pause "$TRUEUP_RUN_LEFT"
     echo >"$_trueup_dir/late"
@@ -192,7 +204,7 @@ scan() {
 # than the script lasts. Closing descriptor 6 says that all of the script's own output is on disk.
 pump() {
     stream=$1 capture=$2 room=$2
-    exec 7>&- 6>"$_trueup_dir/flushed" <"$_trueup_dir/$stream"
+    exec 7>&- 8<&- 6>"$_trueup_dir/flushed" <"$_trueup_dir/$stream"
     # GNU dd would otherwise answer a USR1 to the group with a report, in the midst of the output.
     export LC_ALL=C PATH="$TRUEUP_RUN_PATH" POSIXLY_CORRECT=1
     umask 077
@@ -206,20 +218,45 @@ pump() {
         # Shells cut strings in quadratic time.
         block=4096
     done
-    # All that a quick script prints, and the end of it, is taken in one go. A dd that does not
-    # know the flag fails before it has read anything.
-    if [ "$TRUEUP_RUN_GATHER" != 0 ] &&
-        chunk=$(dd bs=$_trueup_block count=1 iflag=fullblock 2>&1)
-    then
-        text=${chunk%[01]+[01] records in*}
-        # Only the end of the stream makes for less than a full block.
-        case $chunk in "$text"0*) scan "$@"; return ;; esac
-        hold_back "$@"
+    text=
+    if [ "$TRUEUP_RUN_GATHER" != 0 ]; then
+        gather
+        if [ ${#text} -gt "$block" ]; then
+            # Too long to scan at once, so it goes back in front of the rest.
+            exec 8<&0
+            { exec 6>&-; printf %s "$text"; exec cat -u; } <&8 | relay "$@" &
+            return
+        fi
+        [ -n "$ended" ] || hold_back "$@"
         scan "$@"
+        [ -n "$ended" ] && return
     fi
-    # dd is the one standard tool that takes what has arrived without waiting for a newline or a
-    # full buffer. Its report follows the data: that keeps trailing newlines, and tells the end of
-    # the stream from a block of NULs, which the shell drops.
+    relay "$@"
+}
+
+# Sets `text` to all that a quick script prints, which takes no process. It stops short of the end
+# when there is a lot, or when the timer interrupts.
+gather() {
+    ended= tried=
+    while IFS= read -r chunk; do
+        case $chunk in *"$_trueup_gathered")
+            text=$text${chunk%"$_trueup_gathered"}
+            return
+        esac
+        text=$text$chunk$newline
+        if [ -z "$tried" ] && [ ${#text} -gt 2048 ]; then
+            end_gathering "$stream" && return
+            # The timer's line is on its way, and only this loop would know it.
+            tried=yes
+        fi
+    done
+    text=$text$chunk ended=yes
+}
+
+# dd is the one standard tool that takes what has arrived without waiting for a newline or a full
+# buffer. Its report follows the data: that keeps trailing newlines, and tells the end of the stream
+# from a block of NULs, which the shell drops.
+relay() {
     while chunk=$(dd bs=$block count=1 2>&1); do
         text=${chunk%[01]+[01] records in*}
         [ -z "$text" ] && case $chunk in 0+0*) break ;; esac
@@ -240,7 +277,7 @@ become_script() {
     unset TRUEUP_RUN_FENCE TRUEUP_RUN_ATTEMPT TRUEUP_RUN_CWD TRUEUP_RUN_TIMEOUT TRUEUP_RUN_GRACE \
         TRUEUP_RUN_CAPTURE TRUEUP_RUN_LOG TRUEUP_RUN_LOG_LIMIT TRUEUP_RUN_HEADING \
         TRUEUP_RUN_SECRETS TRUEUP_RUN_INITIALS TRUEUP_RUN_MARK TRUEUP_RUN_PATH \
-        TRUEUP_RUN_GATHER TRUEUP_RUN_LEFT TRUEUP_RUN_SYNC
+        TRUEUP_RUN_GATHER TRUEUP_RUN_LEFT TRUEUP_RUN_SYNC TRUEUP_RUN_EGG_TIMER
     export TRUEUP_RUN="$_trueup_token"
     # The script's text may hold a secret, so it is not an argument either.
     set -- 'echo $$ >"$TRUEUP_RUN_DIR/pid"' \
@@ -262,7 +299,7 @@ main() {
     for _trueup_entry in "$_trueup_dir/out" "$_trueup_dir/err" "$_trueup_dir/flushed"; do
         [ -p "$_trueup_entry" ] || PATH=$TRUEUP_RUN_PATH mkfifo "$_trueup_entry" || exit
     done
-    exec >/dev/null 2>&1
+    exec 8<&0 </dev/null >/dev/null 2>&1
     [ -n "$TRUEUP_RUN_SYNC" ] && sync_claim
 
     [ -n "$TRUEUP_RUN_HEADING" ] && printf '%s\n' "$TRUEUP_RUN_HEADING" >>"$TRUEUP_RUN_LOG"
@@ -288,7 +325,7 @@ main() {
     # The word is read in the subshell, whose traps are gone: any later signal then takes effect.
     (
         [ -h "$_trueup_dir/stopping" ] || [ -e "$_trueup_dir/late" ] && exit
-        exec >&4 2>&5 4>&- 5>&- 6<&- 7>&-
+        exec >&4 2>&5 4>&- 5>&- 6<&- 7>&- 8<&-
         become_script
     )
     _trueup_code=$?

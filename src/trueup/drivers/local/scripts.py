@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
-from typing import Annotated, Any, Protocol, runtime_checkable
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
@@ -50,24 +51,23 @@ ShellText = Annotated[Text, AfterValidator(_runnable)]
 Variables = Annotated[dict[str, Text], AfterValidator(_usable_names)]
 
 
-@runtime_checkable
-class HasVariables(Protocol):
-    env: dict[str, str]
-
-
 def environment(target: Target[Any]) -> dict[str, str]:
     """The worker's variables, under the recorded cloud and the target's own."""
-    return {
-        **{name: value for name, value in os.environ.items() if _is_inherited(name)},
-        **cloud_variables(target.scope),
-        **own_variables(target),
-    }
+    # Decoding them all for each script costs more than starting it.
+    raw = getattr(os.environ, "_data", os.environ)
+    return {**_inherited(*raw.items()), **cloud_variables(target.scope), **own_variables(target)}
+
+
+@functools.lru_cache(maxsize=1)
+def _inherited(*variables: tuple[str | bytes, str | bytes]) -> dict[str, str]:
+    decoded = ((os.fsdecode(name), os.fsdecode(value)) for name, value in variables)
+    return {name: value for name, value in decoded if _is_inherited(name)}
 
 
 def own_variables(target: Target[Any]) -> dict[str, str]:
     """The spec's `env` and the target's names: all that is sent to another machine."""
     env = {
-        **(target.spec.env if isinstance(target.spec, HasVariables) else {}),
+        **getattr(target.spec, "env", {}),
         **target.variables,
         "TRUEUP_UID": target.uid,
         "TRUEUP_STACK": target.stack,
