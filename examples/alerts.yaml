@@ -70,6 +70,22 @@ groups:
         annotations:
           summary: Only {{ $value }} member(s) of {{ $labels.stack }}/{{ $labels.group }} serve.
 
+      - alert: TrueupServiceShort
+        expr: >
+          max by (job, stack, service) (trueup_service_up_nodes)
+          < max by (job, stack, service) (trueup_service_target)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.stack }}/{{ $labels.service }} is up on {{ $value }} node(s)."
+
+      - alert: TrueupServiceInTrouble
+        expr: max by (job, stack, service) (trueup_service_in_trouble) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: See `trueup service status {{ $labels.stack }}/{{ $labels.service }}`.
+
       - alert: TrueupCredentialsRefused
         expr: max by (job, provider) (trueup_provider_paused) == 1
         for: 5m

@@ -33,6 +33,15 @@ def fragile(flag="mended", **options):
     return command(steps=[{"name": "migrate", "run": run}], env=env, **options)
 
 
+def service():
+    """It runs on n1 or n2, and neither starts nor stops while the file `jammed` is there."""
+    up, free = "world/up.$TRUEUP_NODE", f"test ! -e jammed || {{ echo jammed {SECRET}; exit 1; }}"
+    scripts = {"start": f"{free}; touch {up}", "stop": f"{free}; rm -f {up}"}
+    part = {"name": "web", "status": f"test -e {up} || exit 3", **scripts}
+    properties = {"nodes": [{"name": "n1"}, {"name": "n2"}], "resources": [part], "settle": 0}
+    return {"type": "Trueup::Service", "properties": properties | {"every": "1s"}}
+
+
 def large(count):
     """Half in a tree, half in a group, and one that fails."""
     value, half = {"type": "OS::Heat::Value", "properties": {"value": "x"}}, count // 2

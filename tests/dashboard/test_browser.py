@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.api.served import serving
-from tests.dashboard.support import MARKUP, Shop, file, fragile, large
+from tests.dashboard.support import MARKUP, SECRET, Shop, file, fragile, large, service
 from tests.dashboard.test_pages import PAGES
 from tests.stacks.conftest import command, until
 from trueup.app import keys, tickets
@@ -104,6 +104,28 @@ def test_a_pool_shows_its_fill_and_queue_and_a_group_its_rollout(tmp_path, tab):
         shop.apply("site", group("exit 1"))
         until(lambda: shop.status("site").state == "failed")
         expect(page.locator("#groups")).to_contain_text(re.compile(r"3 of 3.*2 queued", re.DOTALL))
+
+
+@pytest.mark.sweep_only
+def test_a_service_is_shown_by_node_and_followed_as_it_fails_over(tmp_path, tab):
+    with serving(tmp_path / "own") as server:
+        shop = Shop(server)
+        assert shop.apply("ha", {"app": service()}).ok
+        page = tab(server, "services")
+        expect(page.locator("#services tbody td")).to_have_text(["up", "up", "down"])
+        (shop.folder / "world/up.n1").unlink()
+        expect(page.locator("#services tbody td")).to_have_text(["up", "down", "up"])
+
+        (shop.folder / "jammed").touch()
+        (shop.folder / "world/up.n2").unlink()
+        page.get_by_role("link", name="Overview").click()
+        trouble = page.locator("#troubles li", has_text="ha/app")
+        expect(trouble).to_contain_text(re.compile("failed.*jammed", re.DOTALL))
+        trouble.get_by_role("link").click()
+        expect(page.locator("#nodes")).to_contain_text("jammed")
+        expect(page.locator("#events")).to_contain_text("jammed")
+        expect(page.locator(".log")).to_contain_text("jammed")
+        assert SECRET not in page.content()
 
 
 @pytest.mark.sweep_only

@@ -15,6 +15,7 @@ PAGES = (
     "?kind=failed",
     "stacks",
     "rollouts",
+    "services",
     "pools?span=7d",
     "pool?stack=ci&name=builders",
     "stack?stack=shop",

@@ -7,9 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.dashboard.support import HIDDEN, SECRET, figures, fragile, later
+from tests.dashboard.support import HIDDEN, SECRET, figures, fragile, later, service
 from tests.stacks.conftest import until
 from tests.support.cli import PATIENCE
+from trueup.app import services
 from trueup.app.board import Board
 from trueup.app.journal import Journal
 from trueup.app.overview import overview
@@ -135,6 +136,33 @@ def test_what_a_killed_daemon_was_sending_is_sent_again(site, around, hook, daem
     assert len(hook.bodies) >= 2 and all(each == hook.bodies[0] for each in hook.bodies)
     assert figures(around)["trueup_webhook_backlog",] == 0
     assert "t0ken" not in running.log.read_text()
+
+
+@pytest.mark.sweep_only
+def test_a_service_is_told_of_and_its_instances_are_not(site, around, hook, daemon):
+    tick(around, hook)
+    site.write({"ha": service()}, parameters=HIDDEN).applied()
+    running = daemon()
+    site.touch("jammed")
+    (site.folder / "world/up.n1").unlink()
+    until(lambda: services.status(around, "app", "ha").waits)
+    number = services.ask(around, "app", "ha", "start").number
+    until(lambda: services.orchestration(around, "app", "ha", number).ending)
+    until(lambda: services.status(around, "app", "ha").waits)
+    running.kill()
+    for after in (7200, 7300):
+        tick(around, hook, after)
+    assert sorted(each["event"] for each in hook.bodies) == [
+        "orchestration_failed",
+        "service_waits",
+    ]
+    assert all("jammed" in each["text"] and SECRET not in json.dumps(each) for each in hook.bodies)
+    found = figures(around)
+    counts = [
+        found[f"trueup_service_{n}", "ha", "app"] for n in ("up_nodes", "target", "in_trouble")
+    ]
+    assert counts == [0, 1, 1]
+    (site.folder / "jammed").unlink()
 
 
 def test_only_a_2xx_counts_and_no_cause_quotes_the_url(hook):

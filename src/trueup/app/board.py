@@ -5,17 +5,19 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trueup.app.addresses import stack_names, stored_stack
 from trueup.app.overdue import Unfinished, UnfinishedRecords
-from trueup.app.status import ResourceStatus, StackStatus, stack_status
+from trueup.app.service_status import ServiceStatus
+from trueup.app.status import Finding, ResourceStatus, StackStatus, stack_status
 from trueup.app.why import Explanation, explain
 from trueup.engine.leases import is_live
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import TrueupError
 from trueup.model.pools import annex_of
 from trueup.model.runs import Revision
+from trueup.model.services import services_of
 from trueup.store import Transaction, daemons, reports
 from trueup.store.ledger import Ledger
 
@@ -37,6 +39,7 @@ class Outline:
 class Standing:
     """How one stack stands."""
 
+    # In its resources, a service's trouble shows as an illness.
     status: StackStatus
     outline: Outline
     by_name: Mapping[str, Sequence[ResourceStatus]]
@@ -46,7 +49,9 @@ class Standing:
     can_roll_back: bool
 
     def explain(self, resource: str) -> Explanation:
-        return explain(self.status, resource, self.outline.file, can_roll_back=self.can_roll_back)
+        return explain(
+            self.explanation.stack, resource, self.outline.file, can_roll_back=self.can_roll_back
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +101,14 @@ class Board:
             is_open = kept is None or kept.standing.status.verdict is None
             leases = transaction.leases(name) if is_open else ()
             live = frozenset(each.worker for each in leases if is_live(each, has_died, now))
-            return seqs.get(name), annex, annex and ledger, present, live
+            return (
+                seqs.get(name),
+                annex,
+                annex and ledger,
+                seqs.get(services_of(name)),
+                present,
+                live,
+            )
 
         return {name: version(name) for name in names}
 
@@ -125,8 +137,20 @@ class Board:
             ]
             back = stored_stack(transaction, name).good_revision not in (0, status.revision)
             paused_at = reports.paused_at(transaction, name) if status.paused else None
+            ills = {s.name: _illness(transaction, s) for s in status.services if s.trouble}
+        explanation = explain(status, None, outline.file, can_roll_back=back)
+        if ills:
+            shown = (
+                replace(r, illness=ills[r.name]) if r.name in ills else r for r in status.resources
+            )
+            status = replace(status, resources=tuple(shown))
         by_name: dict[str, list[ResourceStatus]] = {}
         for each in status.resources:
             by_name.setdefault(each.name, []).append(each)
-        explanation = explain(status, None, outline.file, can_roll_back=back)
         return Standing(status, outline, by_name, unfinished, explanation, paused_at, back)
+
+
+def _illness(transaction: Transaction, service: ServiceStatus) -> Finding:
+    """Unless it waits, nothing says since when; but it has been so since its latest event."""
+    latest = reports.events_of_resource(transaction, services_of(service.stack), service.name, 1)
+    return Finding(service.trouble or "", service.waiting_since or sum(e.at for e in latest))

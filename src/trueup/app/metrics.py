@@ -25,7 +25,7 @@ _STATES = ("new", "running", "interrupted", "succeeded", "failed", "superseded",
 
 
 class Figures:
-    """A collector. No label holds anything but a name of a stack, group, pool or provider."""
+    """A collector. Labels name only a stack, group, pool, service or provider."""
 
     def __init__(self, board: Board) -> None:
         self._board = board
@@ -36,6 +36,7 @@ class Figures:
         stacks = [each for each in stacks if each.status.state != "destroyed"]
         yield from _of_stacks(stacks, around.clock())
         yield from _of_members(stacks)
+        yield from _of_services(stacks)
         yield _single("unreadable_stacks", "Stacks that this daemon cannot read.", len(unreadable))
         with around.store.read() as transaction:
             stored = [
@@ -101,6 +102,20 @@ def _of_members(stacks: Sequence[Standing]) -> list[Metric]:
             waiting.add_metric(labels, pool.waiting)
             failures.add_metric(labels, pool.failures)
     return [size, serving, machines, most, waiting, failures]
+
+
+def _of_services(stacks: Sequence[Standing]) -> list[Metric]:
+    up = _gauge("service_up_nodes", "Nodes on which it is up.", "stack", "service")
+    target = _gauge(
+        "service_target", "Nodes on which it should be; 0 if stopped.", "stack", "service"
+    )
+    troubled = _gauge("service_in_trouble", "1 if it needs attention.", "stack", "service")
+    for each in (service for standing in stacks for service in standing.status.services):
+        labels, idle = [each.stack, each.name], each.stopped or each.state == "n/a"
+        up.add_metric(labels, len(each.up_on))
+        target.add_metric(labels, 0 if idle else each.target)
+        troubled.add_metric(labels, each.trouble is not None)
+    return [up, target, troubled]
 
 
 def _of_calls(transaction: Transaction) -> list[Metric]:

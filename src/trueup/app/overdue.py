@@ -75,7 +75,7 @@ def _judge(record: Record, secrets: Collection[str], left_alone: bool) -> Unfini
 
 def _cause(record: Record) -> str:
     if fault := record.failure or record.error:
-        return f"{fault.step} failed: {fault.cause}"
+        return fault.brief
     if record.waiting_for:
         return f"waiting for {record.waiting_for}"
     return record.broken or (f"{record.intent.step} was begun" if record.intent else "")

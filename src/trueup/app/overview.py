@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import islice
@@ -55,6 +55,8 @@ class Trouble:
     next_attempt: float | None = None
     # For orphans and leaked machines.
     objects: int = 0
+    # `retry` is the way to try it again.
+    retriable: bool = True
 
     @property
     def count(self) -> int:
@@ -93,6 +95,7 @@ def overview(board: Board) -> Overview:
 
 def troubles_of(standing: Standing, now: float) -> list[Trouble]:
     own = _folded(_of_resources(standing, now))
+    own += _of_services(standing, {name for each in own for name in each.resources})
     return _worst_first([*own, *_of_stack(standing, own), *_of_pools(standing)])
 
 
@@ -137,7 +140,7 @@ def _of_pools(standing: Standing) -> Iterator[Trouble]:
                 if pool.failures
                 else "is slow to start machines",
                 why=pool.error,
-                since=pool.failed_at,
+                since=pool.failing_since,
                 next_attempt=pool.next_attempt,
             )
         if pool.leaks:
@@ -153,6 +156,24 @@ def _of_pools(standing: Standing) -> Iterator[Trouble]:
         if not (status.daemons or pool.closing):
             why = "no daemon covers its stack, so it starts and deletes no machine"
             yield replace(about, kind=Kind.PAUSED, what="is not looked after", why=why)
+
+
+def _of_services(standing: Standing, told: Collection[str]) -> Iterator[Trouble]:
+    for service in (each for each in standing.status.services if each.name not in told):
+        about = Trouble(Kind.PAUSED, "is frozen", "", None, service.stack, (service.name,))
+        if illness := standing.by_name[service.name][0].illness:
+            serves = service.up_on and not (service.waits or service.stopped)
+            yield replace(
+                about,
+                kind=Kind.AILING if serves else Kind.FAILED,
+                what=f"is up on {', '.join(service.up_on)}" if service.up_on else "is not seen up",
+                why=illness.cause,
+                since=illness.since or None,
+                retriable=False,
+                next_attempt=service.next_attempt,
+            )
+        elif service.frozen:
+            yield replace(about, why="daemons neither restart nor move it until it is unfrozen")
 
 
 def _is_leaked(each: ResourceStatus) -> bool:
@@ -209,7 +230,7 @@ def _of_cause(
         first = cause.failures[0]
         # What the verdict names may since have been mended.
         if not found or any(each.error or each.phase == "pending" for each in found):
-            return Trouble(Kind.FAILED, "failed", f"{first.step} failed: {first.cause}", ended)
+            return Trouble(Kind.FAILED, "failed", first.brief, ended)
     if illness := next((each.illness for each in found if each.illness), None):
         return Trouble(Kind.AILING, "unhealthy", illness.cause, illness.since)
     for each in found:

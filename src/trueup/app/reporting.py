@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from trueup.app.journal import Journal
 from trueup.app.keepers import Chore
 from trueup.app.pool_history import Sampler
-from trueup.app.webhook import Webhook
 from trueup.controllers.orphans import search
 from trueup.engine.surroundings import Surroundings
 from trueup.store import Transaction, notices, reports
@@ -30,9 +29,12 @@ class ReportOptions:
 
 
 class _WebhookChore(Chore):
-    """A backlog must not keep the daemon from stopping."""
+    def __init__(self, around: Surroundings, journal: Journal, url: str) -> None:
+        from trueup.app.posting import Poster
+        from trueup.app.webhook import Webhook
 
-    def __init__(self, journal: Journal, webhook: Webhook) -> None:
+        webhook = Webhook(around, journal, Poster(url))
+        # It is told of a stop, so that a backlog does not hold that up.
         super().__init__(journal, "the webhook", lambda: webhook.tick(self._stopping), _EVERY)
 
 
@@ -50,9 +52,7 @@ class Reporter:
             Chore(journal, "pruning figures", self._prune, _PRUNE_EVERY),
         ]
         if options.webhook:
-            from trueup.app.posting import Poster
-
-            chores.append(_WebhookChore(journal, Webhook(around, journal, Poster(options.webhook))))
+            chores.append(_WebhookChore(around, journal, options.webhook))
         if options.find_orphans:
             chores.append(Chore(journal, "looking for orphans", self._search, options.find_orphans))
         return chores

@@ -11,6 +11,7 @@ from trueup.model.errors import InputError
 from trueup.model.masking import mask_text
 from trueup.model.pools import annex_of
 from trueup.model.runs import Event, Run
+from trueup.model.services import services_of
 from trueup.store import reports
 
 _WORK = ("creating", "configuring", "updating", "deleting")
@@ -81,10 +82,13 @@ def resource_events(around: Surroundings, stack: str, resource: str, last: int) 
     with around.store.read() as transaction:
         secrets = stored_stack(transaction, stack).secrets
         own = reports.events_of_resource(transaction, stack, resource, last)
-        pooled = reports.events_of_resource(transaction, annex_of(stack), resource, last)
-    # What a pool does is part of no run.
-    events = sorted([*own, *(replace(each, run=0) for each in pooled)], key=lambda e: -e.id)
-    return _masked(events[:last], secrets)
+        # What a pool or a service does is part of no run.
+        others = [
+            replace(event, run=0)
+            for annex in (annex_of(stack), services_of(stack))
+            for event in reports.events_of_resource(transaction, annex, resource, last)
+        ]
+    return _masked(sorted([*own, *others], key=lambda event: -event.id)[:last], secrets)
 
 
 def lanes(events: Iterable[Event], until: float) -> list[Lane]:

@@ -1,4 +1,4 @@
-"""Tells a URL of failed runs and overdue records, at least once.
+"""Tells a URL of failed runs, overdue records and services in trouble, at least once.
 
 What is to be told is worked out from the store and put in an outbox there, so it does not matter
 which process failed the run, whether a daemon was up at the time, or how many are.
@@ -8,24 +8,29 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from trueup.app.journal import Journal
 from trueup.app.overdue import Unfinished, UnfinishedRecords
+from trueup.controllers.services.state import Service
 from trueup.engine.surroundings import Surroundings
 from trueup.model.durations import format_duration
 from trueup.model.errors import TrueupError
 from trueup.model.masking import mask
 from trueup.model.pools import owner_of
+from trueup.model.records import Failure
 from trueup.model.runs import Ending, Run
-from trueup.store import Transaction, daemons, notices, reports
+from trueup.model.services import holds_services
+from trueup.store import Transaction, daemons, notices, reports, services
 
 # Longer than a request may take, so that another daemon resends only what a dead one had.
 CLAIM = 30.0
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 2.0, 900.0
 _MOST_LISTED = 20
+# A failover that is only slow is no news.
+_SERVICE_PATIENCE = 60.0
 
 # What one notice could tell of, by key, and how to word it for those that are news.
 _News = tuple[Sequence[str], Callable[[Sequence[str]], Mapping[str, Any]]]
@@ -42,6 +47,7 @@ class Webhook:
         self._post = post
         self._began: float | None = None
         self._unfinished = UnfinishedRecords()
+        self._services: dict[str, tuple[int, list[Service]]] = {}
         # For each stack: its `seq`, and its last run with a verdict, as far as they are dealt with.
         self._read: dict[str, tuple[int, int]] = {}
 
@@ -63,6 +69,9 @@ class Webhook:
             for name, seq in daemons.seqs(transaction).items():
                 # The daemon says so itself if a stack cannot be read. The others still matter.
                 with suppress(TrueupError):
+                    if holds_services(name):
+                        news += self._of_services(transaction, name, seq, since, now)
+                        continue
                     news += self._overdue(transaction, name, seq, now)
                     known, last = read.get(name, (0, 0))
                     if seq != known and owner_of(name) == name:
@@ -107,6 +116,14 @@ class Webhook:
             return []
         return [(list(late), lambda keys: _of_overdue(owner_of(name), [late[k] for k in keys]))]
 
+    def _of_services(
+        self, transaction: Transaction, annex: str, seq: int, since: float, now: float
+    ) -> list[_News]:
+        if self._services.get(annex, (0,))[0] != seq:
+            found = services.changed(transaction, Service, annex).values()
+            self._services[annex] = seq, [each for each in found if each is not None]
+        return [n for each in self._services[annex][1] for n in _of_service(each, since, now)]
+
     def _enter(self, news: Sequence[_News], now: float) -> None:
         around = self._around
         with around.store.write() as transaction:
@@ -130,6 +147,33 @@ def _failed(transaction: Transaction, name: str, runs: Sequence[Run], since: flo
     return [news(each) for each in failed]
 
 
+def _of_service(service: Service, since: float, now: float) -> Iterator[_News]:
+    address = f"{service.stack}/{service.name}"
+
+    def news(key: str, event: str, text: str, failures: Sequence[Failure]) -> _News:
+        body = {"event": event, "text": f"{address}: {mask(text, service.secrets)}"}
+        about = {"stack": service.stack, "service": service.name}
+        return [key], lambda _: body | about | _listed(failures, service.secrets)
+
+    for each in service.orchestrations:
+        # One that a run waited for is told with that run.
+        verdict = each.verdict if each.attempt is None and (each.ended or 0) >= since else None
+        if verdict is not None and verdict.ending is Ending.FAILED:
+            key = f"orchestration {each.number} {service.uid}"
+            yield news(key, "orchestration_failed", verdict.text, verdict.failures)
+    if service.waits and (began := service.waiting_since or now) + _SERVICE_PATIENCE <= now:
+        text = f"it waits, since {service.waits[0]}"
+        yield news(f"wait {began:.0f} {service.uid}", "service_waits", text, service.waits)
+
+
+def _listed(failures: Sequence[Failure], secrets: Sequence[str]) -> dict[str, Any]:
+    shown = [
+        {"resource": f.resource, "step": f.step, "node": f.node, "cause": mask(f.cause, secrets)}
+        for f in failures[:_MOST_LISTED]
+    ]
+    return {"count": len(failures), "failures": shown}
+
+
 def _of_run(stack: str, run: Run, secrets: Sequence[str]) -> dict[str, Any]:
     assert run.verdict is not None
     verdict = mask(run.verdict.text, secrets)
@@ -140,16 +184,7 @@ def _of_run(stack: str, run: Run, secrets: Sequence[str]) -> dict[str, Any]:
         "run": run.number,
         "kind": run.kind,
         "verdict": verdict,
-        "count": len(run.verdict.failures),
-        "failures": [
-            {
-                "resource": f.resource,
-                "step": f.step,
-                "node": f.node,
-                "cause": mask(f.cause, secrets),
-            }
-            for f in run.verdict.failures[:_MOST_LISTED]
-        ],
+        **_listed(run.verdict.failures, secrets),
     }
 
 

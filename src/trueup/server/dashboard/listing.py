@@ -64,13 +64,12 @@ class Row:
 
 
 def matching(standing: Standing, text: str, state: str, group: str) -> list[ResourceStatus]:
-    found, text = standing.status.resources, text.strip().casefold()
     return [
         each
-        for each in found
+        for each in standing.status.resources
         if (not group or each.group == group)
         and (not state or state in (each.phase, condition(each)))
-        and (not text or text in _searched(each))
+        and (not text or mentions(text, *_searched(each)))
     ]
 
 
@@ -87,7 +86,11 @@ def rows(resources: Sequence[ResourceStatus], *, fold: bool) -> list[Row]:
     return sorted(found, key=lambda row: row.urgency)
 
 
-def _searched(each: ResourceStatus) -> str:
+def mentions(text: str, *parts: str | None) -> bool:
+    """Whether a filter's text is in any of them."""
+    return text.strip().casefold() in "\n".join(filter(None, parts)).casefold()
+
+
+def _searched(each: ResourceStatus) -> tuple[str | None, ...]:
     machine = each.machine.name if each.machine else None
-    parts = (each.name, each.type, each.id, each.error, each.waiting_for, machine)
-    return "\n".join(filter(None, parts)).casefold()
+    return each.name, each.type, each.id, each.error, each.waiting_for, machine

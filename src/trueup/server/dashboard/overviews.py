@@ -8,9 +8,10 @@ from fastapi import APIRouter, Request, Response
 from trueup.app.board import Standing
 from trueup.app.group_status import GroupStatus
 from trueup.app.overview import Kind, overview
+from trueup.app.service_status import ServiceStatus
 from trueup.app.status import StackStatus
 from trueup.server.dashboard import rendering
-from trueup.server.dashboard.listing import paged
+from trueup.server.dashboard.listing import mentions, paged
 from trueup.server.dashboard.rendering import PageRoute, TheBoard
 from trueup.server.dashboard.signing import SIGNED_IN
 
@@ -46,9 +47,7 @@ def first(request: Request, board: TheBoard, kind: Kind | None = None, page: int
 
 @router.get("/stacks")
 def stacks(request: Request, board: TheBoard, text: str = "", page: int = 1) -> Response:
-    found = [
-        s for s in _statuses(board.stacks()[0]) if text.strip().casefold() in s.name.casefold()
-    ]
+    found = [s for s in _statuses(board.stacks()[0]) if mentions(text, s.name)]
     return rendering.page(request, "stacks.html", stacks=paged(found, page), text=text)
 
 
@@ -56,6 +55,22 @@ def stacks(request: Request, board: TheBoard, text: str = "", page: int = 1) -> 
 def rollouts(request: Request, board: TheBoard, page: int = 1) -> Response:
     groups = sorted(_groups(_statuses(board.stacks()[0])), key=lambda each: not each[1].members)
     return rendering.page(request, "rollouts.html", groups=paged(groups, page))
+
+
+@router.get("/services")
+def services(request: Request, board: TheBoard, text: str = "", page: int = 1) -> Response:
+    found = [
+        each
+        for stack in _statuses(board.stacks()[0])
+        for each in stack.services
+        if mentions(text, f"{each.stack}/{each.name}", *(node.name for node in each.nodes))
+    ]
+    shown = paged(sorted(found, key=lambda each: each.trouble is None), page)
+    # Services on other nodes get a table of their own, or it would be mostly empty.
+    tables: dict[tuple[str, ...], list[ServiceStatus]] = {}
+    for each in shown.items:
+        tables.setdefault(tuple(sorted(node.name for node in each.nodes)), []).append(each)
+    return rendering.page(request, "services.html", services=shown, tables=tables, text=text)
 
 
 def _statuses(stacks: Iterable[Standing]) -> list[StackStatus]:

@@ -8,7 +8,7 @@ from trueup.app.overview import queues, troubles_of
 from trueup.model.errors import InputError
 from trueup.server.dashboard import rendering
 from trueup.server.dashboard.charts import SPANS, pool_chart
-from trueup.server.dashboard.listing import paged
+from trueup.server.dashboard.listing import mentions, paged
 from trueup.server.dashboard.rendering import PageRoute, TheBoard
 from trueup.server.dashboard.signing import SIGNED_IN
 
@@ -26,8 +26,7 @@ def all_pools(
         (standing.status.name, pool)
         for standing in board.stacks()[0]
         for pool in standing.status.pools
-        if text.strip().casefold()
-        in "\n".join((f"{standing.status.name}/{pool.name}", *pool.tags)).casefold()
+        if mentions(text, f"{standing.status.name}/{pool.name}", *pool.tags)
     ]
     shown = paged(sorted(found, key=lambda each: not each[1].in_trouble), page, _CHARTED)
     charts = [pool_chart(board.around, stack, p.name, SPANS[span]) for stack, p in shown.items]

@@ -20,7 +20,13 @@ from trueup.model.errors import InputError, StoreError, TrueupError
 from trueup.server.dashboard import layout, wording
 
 ROOT = "/ui"
-_SECTIONS = (("", "Overview"), ("stacks", "Stacks"), ("rollouts", "Rollouts"), ("pools", "Pools"))
+_SECTIONS = (
+    ("", "Overview"),
+    ("stacks", "Stacks"),
+    ("rollouts", "Rollouts"),
+    ("pools", "Pools"),
+    ("services", "Services"),
+)
 _STATIC = {"app.css": "text/css", "app.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self';"

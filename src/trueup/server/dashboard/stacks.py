@@ -10,7 +10,7 @@ from trueup.app.log_tails import log_tail
 from trueup.app.overview import troubles_of
 from trueup.model.errors import InputError, did_you_mean
 from trueup.server.dashboard import charts, graph, listing, rendering
-from trueup.server.dashboard.listing import paged
+from trueup.server.dashboard.listing import mentions, paged
 from trueup.server.dashboard.rendering import PageRoute, TheBoard
 from trueup.server.dashboard.signing import SIGNED_IN
 
@@ -82,6 +82,7 @@ def of_resource(
         explanation=standing.explain(name) if found else None,
         groups=[(stack, each) for each in status.groups if each.name == name],
         pools=[(stack, each) for each in status.pools if each.name == name],
+        services=[each for each in status.services if each.name == name],
         graph=graph.around(standing, name),
         log=log_tail(board.around, stack, name),
         events=paged(events, page, 2 * _FEW),
@@ -100,12 +101,12 @@ def of_run(
     events: int = 1,
 ) -> Response:
     found = timeline.timeline(board.around, stack, number)
-    run, wanted = found.run, text.strip().casefold()
-    lanes = [each for each in found.lanes if wanted in each.resource.casefold()]
+    run = found.run
+    lanes = [each for each in found.lanes if mentions(text, each.resource)]
     # What failed must not be lost on the ninetieth page.
     buried = any(each.outcome == "failed" for each in lanes[listing.PAGE :])
     order = order or ("failed" if buried else "earliest")
-    told = [each for each in found.events if wanted in (each.resource or "").casefold()]
+    told = [each for each in found.events if mentions(text, each.resource)]
     return rendering.page(
         request,
         "run.html",

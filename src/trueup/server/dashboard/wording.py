@@ -16,13 +16,14 @@ from trueup.server.dashboard.listing import CONDITIONS, condition
 
 _TONES = {
     "good": ("ready", "succeeded", "free", "deleted", "retained", "done", "up"),
-    "bad": ("failed", "error", "overdue", "leaked", "in trouble"),
+    "bad": ("failed", "error", "overdue", "leaked", "in trouble", "unreachable", "fenced"),
     "warn": (
         *("unhealthy", "ailing", "warning", "interrupted", "cancelled", "superseded", "paused"),
         *("possibly leaked", "backing off", "checking", "unfinished"),
+        *("warn", "unknown", "frozen"),
     ),
     "going": ("deleting", "leaving", "draining", "returned", "releasing"),
-    "idle": ("pending", "queued", "destroyed", "new", "gone"),
+    "idle": ("pending", "queued", "destroyed", "new", "gone", "down", "n/a", "stopped"),
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states}
 # As in the style sheet, for drawings.
