@@ -1,8 +1,8 @@
 import os
 
-import pytest
-
+from tests.store.postgres import postgres, postgres_server  # noqa: F401
 from tests.support.aws.fixtures import aws, moto_server  # noqa: F401
+from tests.support.databases import own_state, pytest_generate_tests  # noqa: F401
 from tests.support.openstack.fixtures import lab, openstack, pytest_itemcollected  # noqa: F401
 
 
@@ -15,6 +15,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "lab: needs the OpenStack lab (see docs/lab.md)")
     config.addinivalue_line("markers", "sweep_only: deselected without --sweep")
+    config.addinivalue_line("markers", "sqlite_only: not run on PostgreSQL as well")
     # No test may reach a real cloud, or the instance metadata address, whatever the shell has set.
     for name in list(os.environ):
         if name.startswith(("AWS_", "OS_", "TRUEUP_", "PG", "SSH_AUTH_SOCK")):
@@ -36,8 +37,3 @@ def pytest_collection_modifyitems(config, items):
         left_out = [item for item in items if item.get_closest_marker("sweep_only")]
         config.hook.pytest_deselected(items=left_out)
         items[:] = [item for item in items if not item.get_closest_marker("sweep_only")]
-
-
-@pytest.fixture(autouse=True)
-def own_state(tmp_path, monkeypatch):
-    monkeypatch.setenv("TRUEUP_STATE", str(tmp_path / "state"))

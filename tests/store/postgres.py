@@ -10,7 +10,9 @@ import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.store.support import PATIENCE, eventually
+import pytest
+
+from tests.support.cli import PATIENCE, wait_until
 
 
 def find_binaries():
@@ -20,11 +22,47 @@ def find_binaries():
 
 
 class Cluster:
-    def __init__(self, folder):
-        self._folder = folder
+    def __init__(self, folder, binaries, *, fsync):
+        self.folder = folder
+        self._binaries = binaries
+        self._settings = [f"--fsync={'on' if fsync else 'off'}", "--listen_addresses="]
+        self._options = {"cwd": folder, "env": {"LC_ALL": "C"}, "stdout": subprocess.DEVNULL}
+        if os.geteuid() == 0:
+            # PostgreSQL refuses to run as root.
+            user = pwd.getpwnam("nobody")
+            os.chown(folder, user.pw_uid, user.pw_gid)
+            self._options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+        initdb = [binaries / "initdb", "data", "--no-sync", "-Utrueup", "-Atrust", "-EUTF8"]
+        subprocess.run(initdb, check=True, timeout=PATIENCE, **self._options)
+
+    def start(self):
+        postgres = [self._binaries / "postgres", "-Ddata", "-k", self.folder, *self._settings]
+        with Path(self.folder, "log").open("ab") as log:
+            self._server = subprocess.Popen(postgres, stderr=log, **self._options)
+        probe = [self._binaries / "pg_isready", "-h", self.folder, "-Utrueup", "-dpostgres"]
+        wait_until(
+            lambda: (
+                self._server.poll() is not None
+                or subprocess.run(probe, **self._options).returncode == 0
+            )
+        )
+        assert self._server.poll() is None, Path(self.folder, "log").read_text()
+
+    def stop(self):
+        """With no checkpoint, so that it starts again as after a crash."""
+        self._server.send_signal(signal.SIGQUIT)
+        self._server.wait(PATIENCE)
+
+    @contextmanager
+    def down(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
 
     def url(self, database):
-        return f"postgresql://trueup@/{database}?host={self._folder}"
+        return f"postgresql://trueup@/{database}?host={self.folder}"
 
     def execute(self, statement, url=None):
         import psycopg
@@ -38,30 +76,37 @@ class Cluster:
         self.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
+    def drop_databases(self):
+        for (name,) in self.execute("SELECT datname FROM pg_database WHERE datname LIKE 'store_%'"):
+            self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
 
 @contextmanager
-def running_cluster(binaries):
+def running_cluster(binaries, *, fsync=False):
     # Not under pytest's folder: a socket's path is short, and another user has to reach it.
     with tempfile.TemporaryDirectory(prefix="trueup-pg-", dir="/tmp") as folder:
-        options = {"cwd": folder, "env": {"LC_ALL": "C"}, "stdout": subprocess.DEVNULL}
-        if os.geteuid() == 0:
-            # PostgreSQL refuses to run as root.
-            user = pwd.getpwnam("nobody")
-            os.chown(folder, user.pw_uid, user.pw_gid)
-            options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
-        initdb = [binaries / "initdb", "data", "--no-sync", "-Utrueup", "-Atrust", "-EUTF8"]
-        subprocess.run(initdb, check=True, timeout=PATIENCE, **options)
-        postgres = [binaries / "postgres", "-Ddata", "-F", "-k", folder, "--listen_addresses="]
-        server = subprocess.Popen(postgres, **options)
+        cluster = Cluster(folder, binaries, fsync=fsync)
         try:
-            probe = [binaries / "pg_isready", "-h", folder, "-Utrueup", "-dpostgres"]
-            eventually(
-                lambda: (
-                    server.poll() is not None or subprocess.run(probe, **options).returncode == 0
-                )
-            )
-            assert server.poll() is None, "PostgreSQL did not start"
-            yield Cluster(folder)
+            cluster.start()
+            yield cluster
         finally:
-            server.send_signal(signal.SIGINT)
-            server.wait(PATIENCE)
+            cluster.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    binaries = find_binaries()
+    if binaries is None:
+        reason = "PostgreSQL's server is not installed: no initdb on PATH or in /usr/lib/postgresql"
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    with running_cluster(binaries) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def postgres(postgres_server, tmp_path, monkeypatch):
+    """The cluster. With a store on it, logs and the key go to the user's state folder."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    yield postgres_server
+    postgres_server.drop_databases()

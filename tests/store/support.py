@@ -76,6 +76,11 @@ class Shop:
         return log.read_text().split() if log.exists() else []
 
     @property
+    def local(self):
+        """Where the logs and the key are."""
+        return Settings(self.state).location()[0]
+
+    @property
     def database(self):
         return Path(self.state, "trueup.db")
 

@@ -53,6 +53,7 @@ def test_each_restore_keeps_its_own_copy_of_what_it_replaced(shop, tmp_path, mon
     assert shop.restore(backup, overwrite=True) != shop.restore(backup, overwrite=True)
 
 
+@pytest.mark.sqlite_only
 def test_a_backup_and_its_key_move_a_store_to_a_new_folder(shop, tmp_path):
     made = shop.write(secret=True).applied(parameters={"password": SECRET}).made()
     backup, old = shop.back_up(tmp_path / "backup.db"), shop.state
@@ -90,6 +91,7 @@ SPOILED = {
 
 
 @pytest.mark.parametrize("kind", SPOILED)
+@pytest.mark.sqlite_only
 def test_what_is_no_sound_backup_is_refused_and_the_store_stays(kind, shop, tmp_path):
     spoil, message = SPOILED[kind]
     backup, before = shop.applied().back_up(tmp_path / "backup.db"), shop.status()
@@ -101,6 +103,7 @@ def test_what_is_no_sound_backup_is_refused_and_the_store_stays(kind, shop, tmp_
 
 
 @pytest.mark.parametrize("name", ["trueup.db", "trueup.db-wal", "key"])
+@pytest.mark.sqlite_only
 def test_a_backup_is_never_written_over_the_store_or_its_key(name, shop):
     shop.write(secret=True).applied(parameters={"password": SECRET})
     with pytest.raises(InputError, match="name another file"):

@@ -1,13 +1,11 @@
 """PostgreSQL is a URL away: the same engine and stacks, on a real cluster."""
 
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from tests.store.postgres import find_binaries, running_cluster
 from tests.store.support import PATIENCE, SECRET, Shop, eventually, ids_seen_by_six_at_once
 from tests.store.test_migrations import differences_from_schema
 from trueup.app import running
@@ -15,38 +13,26 @@ from trueup.model.errors import StoreError
 from trueup.store import Store, Transaction
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    binaries = find_binaries()
-    if binaries is None:
-        reason = "PostgreSQL's server is not installed: no initdb on PATH or in /usr/lib/postgresql"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
-    with running_cluster(binaries) as cluster:
-        yield cluster
-
-
 @pytest.fixture
-def url(cluster, shop, tmp_path, monkeypatch):
-    """An empty database, which `shop` now uses. Logs and the key go to the user's state folder."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    for name in [name for name in os.environ if name.startswith("PG")]:
-        monkeypatch.delenv(name)
-    shop.state = cluster.new_database()
+def url(postgres, shop):
+    """An empty database, which `shop` now uses."""
+    shop.state = postgres.new_database()
     return shop.state
 
 
-def test_a_stack_is_applied_replaced_backed_up_restored_and_destroyed(url, shop, cluster, tmp_path):
+def test_a_stack_is_applied_replaced_backed_up_restored_and_destroyed(
+    url, shop, postgres, tmp_path
+):
     (first,) = shop.write(secret=True).applied(parameters={"password": SECRET}).made()
     made = shop.write(secret=True, size="large").applied().made()
     assert list(made.values()) == [f"large{SECRET}"]
     assert first not in made
-    for (body,) in cluster.execute("SELECT body FROM incarnations", url):
+    for (body,) in postgres.execute("SELECT body FROM incarnations", url):
         assert body.startswith("sealed:")
 
     backup, before = shop.back_up(tmp_path / "backup.db"), shop.status()
     assert shop.restore(backup, overwrite=True).exists()
-    shop.state = cluster.new_database()
+    shop.state = postgres.new_database()
     shop.restore(backup)
     assert shop.status() == before
     assert shop.applied().made() == made
@@ -73,7 +59,7 @@ def test_processes_that_open_a_new_database_at_once_build_the_schema_once(url, t
         assert differences_from_schema(store) == []
 
 
-def test_of_two_stacks_that_race_for_a_claim_one_gets_it(url, cluster, tmp_path, monkeypatch):
+def test_of_two_stacks_that_race_for_a_claim_one_gets_it(url, postgres, tmp_path, monkeypatch):
     shops = [Shop(tmp_path / name, url, name).write(claims=["ip:192.0.2.7"]) for name in "ab"]
     Store.open(tmp_path / "local", url).close()
     both_planned = threading.Barrier(2, timeout=PATIENCE)
@@ -90,7 +76,7 @@ def test_of_two_stacks_that_race_for_a_claim_one_gets_it(url, cluster, tmp_path,
         save_claims(transaction, records)
         # The winner holds its commit back until the other is trying for the claim too.
         if any(record.holds for record in records) and first.acquire(blocking=False):
-            eventually(lambda: cluster.execute(blocked))
+            eventually(lambda: postgres.execute(blocked))
 
     monkeypatch.setattr("trueup.app.running.submit", submit_together)
     monkeypatch.setattr(Transaction, "save_claims", save_and_dawdle)
@@ -106,23 +92,24 @@ def test_of_two_stacks_that_race_for_a_claim_one_gets_it(url, cluster, tmp_path,
     assert len(loser.applied().made()) == 1
 
 
-def test_a_connection_cut_in_mid_run_leaves_a_run_that_a_rerun_finishes(url, shop, cluster):
+def test_an_apply_sits_out_a_restart_of_the_database(url, shop, postgres):
     shop.write(gated=True)
     with ThreadPoolExecutor() as pool:
         run = pool.submit(shop.apply)
         try:
             eventually(shop.ran)
-            others = "FROM pg_stat_activity WHERE datname LIKE 'store_%'"
-            assert cluster.execute(f"SELECT pg_terminate_backend(pid, 30000) {others}")
+            with postgres.down():
+                shop.open_gate()
+                eventually(shop.made)
         finally:
             shop.open_gate()
-        assert isinstance(run.exception(), StoreError) or run.result().ok
-    assert len(shop.applied().made()) == 1
+        assert run.result().ok
+    assert (len(shop.made()), shop.ran().count("create")) == (1, 1)
 
 
-def test_a_database_from_a_newer_release_is_refused(url, shop, cluster, tmp_path):
+def test_a_database_from_a_newer_release_is_refused(url, shop, postgres, tmp_path):
     Store.open(tmp_path / "local", url).close()
-    cluster.execute("UPDATE alembic_version SET version_num = '9999'", url)
+    postgres.execute("UPDATE alembic_version SET version_num = '9999'", url)
     with pytest.raises(StoreError, match="newer release"):
         shop.apply()
     assert shop.ran() == []

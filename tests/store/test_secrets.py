@@ -19,13 +19,13 @@ def test_a_secret_reaches_its_script_and_no_file_of_the_store_or_a_backup(shop, 
     # The parameter is kept, so the second apply has to unseal it.
     shop.write(secret=True, size="large").applied()
     assert list(shop.made().values()) == [f"large{SECRET}"]
-    files = [shop.back_up(tmp_path / "backup.db"), *shop.state.rglob("*")]
+    files = [shop.back_up(tmp_path / "backup.db"), *shop.local.rglob("*")]
     assert [path for path in files if path.is_file() and SECRET.encode() in path.read_bytes()] == []
-    assert (shop.state / "key").stat().st_mode & 0o077 == 0
+    assert (shop.local / "key").stat().st_mode & 0o077 == 0
 
 
 def test_a_store_without_secrets_has_no_key_to_lose(shop):
-    assert not (shop.applied().state / "key").exists()
+    assert not (shop.applied().local / "key").exists()
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_a_store_without_secrets_has_no_key_to_lose(shop):
     ids=["missing", "wrong", "empty"],
 )
 def test_without_its_key_nothing_runs_and_with_it_back_all_is_well(content, message, sealed):
-    key, ran = sealed.state / "key", sealed.ran()
+    key, ran = sealed.local / "key", sealed.ran()
     right = key.read_bytes()
     key.unlink()
     if content is not None:
@@ -54,7 +54,7 @@ def test_without_its_key_nothing_runs_and_with_it_back_all_is_well(content, mess
 
 
 def test_a_second_key_never_seals_a_part_of_the_store(sealed, tmp_path):
-    (sealed.state / "key").write_bytes(Fernet.generate_key())
+    (sealed.local / "key").write_bytes(Fernet.generate_key())
     other = Shop(tmp_path / "other", sealed.state, "other").write(secret=True)
     with pytest.raises(StoreError, match="is not the key"):
         other.apply(parameters=PASSWORD)
@@ -65,7 +65,7 @@ def test_a_second_key_never_seals_a_part_of_the_store(sealed, tmp_path):
 def test_the_key_can_be_kept_elsewhere(shop, tmp_path, monkeypatch):
     monkeypatch.setenv("TRUEUP_KEY_FILE", str(tmp_path / "vault.key"))
     shop.write(secret=True).applied(parameters=PASSWORD)
-    assert not (shop.state / "key").exists()
+    assert not (shop.local / "key").exists()
     monkeypatch.setenv("TRUEUP_KEY_FILE", str((tmp_path / "vault.key").rename(tmp_path / "moved")))
     assert shop.destroy().ok
 
@@ -77,6 +77,7 @@ def test_a_key_that_cannot_be_written_stops_the_apply(shop, tmp_path, monkeypatc
     assert shop.ran() == []
 
 
+@pytest.mark.sqlite_only
 def test_a_damaged_sealed_row_is_not_blamed_on_the_key(sealed):
     sql(sealed.database, "UPDATE incarnations SET body = substr(body, 1, 200)")
     with pytest.raises(StoreError, match="is damaged"):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+import threading
+import time
 import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -12,6 +15,8 @@ from trueup.model.errors import TrueupError
 from trueup.model.masking import mask_text
 from trueup.model.pools import owner_of
 from trueup.model.runs import Event, Stack
+
+_REMIND_EVERY = 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +40,9 @@ class Journal:
         self._around = around
         self._write = write
         self._secrets: dict[str, set[str]] = {}
+        # When it last said that the store is out of reach; -inf if it has been back since.
+        self._outage_told = -math.inf
+        self._lock = threading.Lock()
 
     def learn(self, stack: Stack) -> None:
         # An exception's message often quotes a value the way `repr` does.
@@ -67,6 +75,17 @@ class Journal:
                 self.learn(stored)
         cause = f"internal error: {type(error).__name__}: {error}"
         self.say("error", f"{what} failed: {cause}; {then}", stack, error)
+
+    def outage(self, error: TrueupError | None) -> None:
+        """Every thread meets it, and with None its end, but each is said once."""
+        now = time.monotonic()
+        with self._lock:
+            if error is not None and now > self._outage_told + _REMIND_EVERY:
+                self._outage_told = now
+                self.say("error", f"{error}; trying again until it works")
+            elif error is None and self._outage_told > -math.inf:
+                self._outage_told = -math.inf
+                self.say("info", "the store answers again")
 
     def _masked(self, text: str, stack: str | None) -> str:
         if stack is not None:

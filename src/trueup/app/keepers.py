@@ -14,7 +14,6 @@ from trueup.app.journal import Journal
 from trueup.app.outages import Outages
 from trueup.model.durations import format_duration
 from trueup.model.errors import StoreError
-from trueup.store.errors import Unreachable
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 1.0, 60.0
 # On the way out, answers to requests in flight are waited for this long. One that is missed is
@@ -47,7 +46,7 @@ class Keeper(ABC):
         self._what = what
         self._stack = stack
         self._stopping = threading.Event()
-        self._outages = Outages(math.inf, self._tell_of_outage, self._stopping.wait)
+        self._outages = Outages(math.inf, journal.outage, self._stopping.wait)
         # It has raised, and not got going again.
         self.failing = False
         # One that hangs must not keep the process from exiting.
@@ -59,12 +58,6 @@ class Keeper(ABC):
     @abstractmethod
     def _work(self) -> None:
         """Returns when it is stopped."""
-
-    def _tell_of_outage(self, error: Unreachable | None) -> None:
-        if error is not None:
-            self._journal.failure(self._what, error, "trying again until it works", self._stack)
-        else:
-            self._journal.say("info", f"{self._what} goes on: the store answers", self._stack)
 
     def _keep(self) -> None:
         backoff = FIRST_BACKOFF

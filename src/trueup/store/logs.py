@@ -82,10 +82,10 @@ def _publish(store: Store, station: str, folder: Path, uids: list[str]) -> None:
         # Several stores may keep their files in one folder.
         table = t.incarnations.c
         ours = list(connection.scalars(sa.select(table.uid).where(table.uid.in_(uids))))
-        pieces = sa.select(_L.uid, end, _L.inode, _L.upto).where(
-            _L.uid.in_(ours), _L.station == station
-        )
-        newest = pieces.distinct(_L.uid).order_by(_L.uid, _L.start.desc())
+        here = sa.and_(_L.uid.in_(ours), _L.station == station)
+        starts = sa.select(_L.uid, sa.func.max(_L.start)).where(here).group_by(_L.uid)
+        is_newest = sa.tuple_(_L.uid, _L.start).in_(starts.correlate(None))
+        newest = sa.select(_L.uid, end, _L.inode, _L.upto).where(here, is_newest)
         last = {row.uid: row for row in connection.execute(newest)}
     rows = [
         {"uid": uid, "station": station, "at": store.clock(), **piece}

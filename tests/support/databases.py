@@ -1,0 +1,42 @@
+"""Runs the tests of the store and the engine on PostgreSQL as well as on SQLite."""
+
+import pytest
+
+from tests.support.sampling import sampled
+
+# Those of their tests that are marked `sqlite_only` handle the database's file.
+_ON_BOTH = (
+    "tests/daemon/test_daemon.py",
+    "tests/daemon/test_pruning.py",
+    "tests/daemon/test_status.py",
+    "tests/groups/test_rollouts.py",
+    "tests/healing/",
+    "tests/pools/test_ledger.py",
+    "tests/pools/test_reuse.py",
+    "tests/pools/test_tickets.py",
+    "tests/stacks/",
+    "tests/store/test_backups.py",
+    "tests/store/test_secrets.py",
+)
+# Without `--sweep`, only these run on PostgreSQL.
+_SAMPLE = {
+    "test_a_backup_made_in_mid_run_resumes_that_run",
+}
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    if test.nodeid.startswith(_ON_BOTH) and not test.get_closest_marker("sqlite_only"):
+        both = ["sqlite", "postgresql"]
+        plain = both if test.originalname in _SAMPLE else both[:1]
+        metafunc.parametrize("own_state", sampled(both, plain), indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def own_state(request, tmp_path, monkeypatch):
+    """The test's store: a folder, or a URL."""
+    state = tmp_path / "state"
+    if getattr(request, "param", None) == "postgresql":
+        state = request.getfixturevalue("postgres").new_database()
+    monkeypatch.setenv("TRUEUP_STATE", str(state))
+    return state
