@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-import trueup
 from tests.template.fakes import World, value_of
 from tests.template.test_members import NODE, THING, group
+from trueup.app import planning
+from trueup.app.settings import Settings, surroundings
 from trueup.model.care import Care, Health
 from trueup.model.definition import Resource
 from trueup.model.groups import Member
@@ -168,8 +169,9 @@ def test_planning_places_it(files):
     path = files.write(
         "s.yaml", f"resources: {{p: {{type: Trueup::Pool, properties: {{member: {member}}}}}}}"
     )
-    (action,) = trueup.plan(path).actions
-    new = {each.name: each.new for each in action.properties}
+    with surroundings(Settings()) as around:
+        proposal = planning.plan_file(around, planning.FileRequest(path))
+    new = proposal.revision.definition.resources["p"].properties
     (made,) = pool_member(new["member"], "p", 0)
     assert made.scope["folder"] == str(files.folder.resolve())
     assert made.care.place == new["place"] == made.scope
