@@ -29,6 +29,7 @@ main()
 """
 
 
+@pytest.mark.sweep_only
 def test_five_kills_after_the_launch_leave_one_instance(aws, stack):
     """A controller that crashed before saving the id launched another instance at each restart.
 
@@ -110,6 +111,7 @@ def test_a_latecomer_after_destroy_is_found_through_its_tombstone(aws, stack):
     assert aws.census() == {}
 
 
+@pytest.mark.sweep_only
 def test_a_latecomer_that_blocks_its_parent_is_found_by_the_same_destroy(aws, stack):
     held = aws.proxy.hold("CreateSubnet", hang_up=True)
     stack.write(**network()).apply()
@@ -128,6 +130,7 @@ def test_a_clone_that_inherited_the_marker_is_left_alone(aws, stack):
     assert aws.census().ids() == {"VPC": {clone}}
 
 
+@pytest.mark.sweep_only
 def test_a_frozen_runner_that_thaws_adds_nothing_unrecorded(aws, stack, tmp_path):
     """Long runs lost their lock, and some never wrote down what they had made.
 

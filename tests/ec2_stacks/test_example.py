@@ -43,6 +43,7 @@ def test_it_applies_replans_empty_and_destroys_to_nothing(aws, first):
     assert aws.census() == {}
 
 
+@pytest.mark.sweep_only
 def test_it_grows_in_place_and_keeps_address_and_data_over_a_new_image(aws, first):
     grown = apply(Size="large", WebClients="192.0.2.0/24")
     assert changes(grown.plan) == dict.fromkeys(("Web", "WebGroup", "Data"), "update")

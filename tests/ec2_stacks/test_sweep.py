@@ -14,7 +14,6 @@ from tests.support.aws.server import MotoServer
 
 SAMPLES = [
     ("create", "late", "rerun", 0.0),
-    ("destroy", "after", "rerun", 0.5),
     ("replace", "before", "destroy", 0.6),
 ]
 

@@ -27,6 +27,7 @@ def rolled(*indexes):
     return [f"{verb} g.{index}" for index in indexes for verb in ("create", "drain", "delete")]
 
 
+@pytest.mark.sweep_only
 def test_a_rollout_survives_a_kill_in_a_create_and_one_in_a_drain(site, daemon):
     drain = f"{noted('drain')}; {gate_for('g.2', 'drain')}"
     write(site, machine(1, health=health()), drain=drain).applied()

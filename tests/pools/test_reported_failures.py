@@ -10,7 +10,6 @@ import pytest
 
 from tests.pools.conftest import pool
 from tests.stacks.conftest import ROOT, until
-from tests.support.sampling import sampled
 from trueup.app import tickets
 
 # Each of its threads takes a ticket, and it dies on one side of its Nth commit.
@@ -35,7 +34,8 @@ def holders(farm):
     return sorted(each.machine_name for each in lent)
 
 
-@pytest.mark.parametrize("point", sampled(["1", "3", "3.5", "5.5", "9"], ["3.5"]))
+@pytest.mark.sweep_only
+@pytest.mark.parametrize("point", ["1", "3", "3.5", "5.5", "9"])
 def test_no_machine_has_two_holders_though_twenty_tickets_meet_a_crash(farm, daemon, point):
     """A pool gave one address to several claims that it handled in the same pass.
 

@@ -21,7 +21,7 @@ def pytest_generate_tests(metafunc):
         for side in ("", ".5")
     ]
     whole = metafunc.config.getoption("sweep")
-    metafunc.parametrize(("run", "point", "then"), points if whole else points[7::41])
+    metafunc.parametrize(("run", "point", "then"), points if whole else points[7::82])
 
 
 def declare(site, port, version):

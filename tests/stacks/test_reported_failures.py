@@ -8,6 +8,7 @@ import pytest
 
 import trueup
 from tests.stacks.conftest import OBJECT, command, gate, is_running, until
+from tests.support.sampling import sampled
 from trueup.drivers.local.command import CommandSpec
 
 
@@ -25,6 +26,7 @@ def test_cloudify_a_rerun_of_a_half_failed_install_makes_no_second_server(site):
     assert site.journal() == ["create server", "create app", "delete app", "create app"]
 
 
+@pytest.mark.sweep_only
 def test_gardener_a_machine_found_after_a_restart_has_its_steps_finished(site):
     steps = [
         {"name": "first", "run": gate("first")},
@@ -44,6 +46,7 @@ def test_gardener_a_machine_found_after_a_restart_has_its_steps_finished(site):
     assert site.journal() == ["create vm", "groups", "create user"]
 
 
+@pytest.mark.sweep_only
 def test_resalloc_a_restart_keeps_the_work_in_flight(site):
     names = [f"vm{n}" for n in range(5)]
     site.write({name: command(then=f"{gate(name)}; echo made-{name}") for name in names})
@@ -156,7 +159,9 @@ def test_a_check_that_cannot_tell_is_never_taken_for_absent(site):
     assert site.journal() == ["create vm"]
 
 
-@pytest.mark.parametrize("moment", ["before the request leaves", "after it has"])
+@pytest.mark.parametrize(
+    "moment", sampled(["before the request leaves", "after it has"], ["after it has"])
+)
 def test_a_kill_during_create_needs_nobody_to_unpark_it(site, moment):
     """https://github.com/crossplane/upjet/issues/681"""
     site.write({"vm": command(then=gate("create"))})
@@ -174,6 +179,7 @@ def test_a_kill_during_create_needs_nobody_to_unpark_it(site, moment):
     assert site.journal() == ["create vm"]
 
 
+@pytest.mark.sweep_only
 def test_a_destroy_ends_a_waiting_create_at_once(site):
     """https://github.com/kubernetes-sigs/cluster-api-provider-openstack/issues/968"""
     site.write({"vm": command(then=gate("never"))})

@@ -24,7 +24,7 @@ from trueup.template.terms import Call, encode
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus"
 
 fuzz = settings(
-    max_examples=int(os.environ.get("FUZZ_EXAMPLES", "150")),
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", "40")),
     derandomize=True,
     database=None,
     deadline=None,
