@@ -16,9 +16,11 @@ from trueup.cli.program import run
 
 # What differs between any two runs: times, durations and uids.
 _VARIES = re.compile(
-    r"(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d|\b\d{10}\.\d+|\b[0-9a-f]{32}\b|\b\d[\d.]*m?s\b|just now"
+    r"(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d|\b\d{10}\.\d+|\b[0-9a-f-]{32,36}\b|\b\d[\d.]*m?s\b|just now"
 )
 _EVENT = re.compile(r"^~ .*\n", re.MULTILINE)
+# Too unlike for one to be suggested for another.
+_NAMES = (letter * 4 for letter in "qwjkxy")
 SECRET = {"password": {"type": "string", "hidden": True, "default": "hunter2-hunter2"}}
 
 
@@ -53,25 +55,33 @@ def session(name):
     ]
 
 
-def test_a_session_reads_the_same_through_a_server(server, monkeypatch, capsys):
+def compared(steps, server, monkeypatch, capsys):
+    """Plays them on the server's store and then through the server. Returns the exit codes."""
+
     def play(name):
-        for step in session(name):
+        for step in steps(name):
             if callable(step):
                 step()
                 continue
             code = run(step.split())
-            # Events of resources that do not wait for each other come in either order.
             out, err = (
                 _VARIES.sub("~", each.replace(name, "NAME")) for each in capsys.readouterr()
             )
-            yield step.replace(name, "NAME"), Ran(code, out, _EVENT.sub("", err))
+            # Resources that do not wait for each other come in either order.
+            lines = sorted(out.splitlines())
+            yield step.replace(name, "NAME"), Ran(code, lines, _EVENT.sub("", err))
 
+    direct, served = next(_NAMES), next(_NAMES)
     monkeypatch.setenv("TRUEUP_STATE", server.state)
-    here = list(play("qqqq"))
+    here = list(play(direct))
     point_at(server, monkeypatch)
-    for expected, found in zip(here, play("wwww"), strict=True):
+    for expected, found in zip(here, play(served), strict=True):
         assert found == expected
-    assert {ran.code for _, ran in here} == {0, 1, 2, 4}
+    return {ran.code for _, ran in here}
+
+
+def test_a_session_reads_the_same_through_a_server(server, monkeypatch, capsys):
+    assert compared(session, server, monkeypatch, capsys) == {0, 1, 2, 4}
 
 
 def test_status_and_events_are_those_of_the_store(server, trueup, monkeypatch):
@@ -124,6 +134,25 @@ def test_the_python_api_and_ticket_client(remote, trueup, monkeypatch):
                 loan.check()
         assert trueup("ticket", "list", "--json").json == {"tickets": []}
     assert api.destroy("farm").ok
+
+
+@pytest.mark.sweep_only
+def test_services_read_the_same_through_a_server(server, monkeypatch, capsys, work):
+    up = f"{work}/$TRUEUP_STACK-$TRUEUP_NODE"
+    web = {"name": "web", "start": f"touch {up}", "stop": f"rm -f {up}"}
+    web["status"] = f"test -e {up} || exit 3"
+    nodes = [{"name": "n1"}, {"name": "n2"}]
+    write(s={"type": "Trueup::Service", "properties": {"nodes": nodes, "resources": [web]}})
+
+    def steps(name):
+        yield from (f"apply app.yaml --stack {name}", f"service status {name}/nope")
+        for verb in "switch --to n9", "switch --wait --json", "status", "freeze", "abort":
+            yield f"service {verb} {name}/s"
+        yield from (f"pause {name}", f"service stop {name}/s", f"service stop {name}/s --wait")
+        yield from (f"why {name}", f"forget {name}/s.n2", f"destroy {name} --yes")
+
+    assert compared(steps, server, monkeypatch, capsys) == {0, 2}
+    assert not list(work.glob("*-n?"))
 
 
 @pytest.mark.sweep_only

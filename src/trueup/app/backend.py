@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from trueup.app.orphans import Permission
     from trueup.app.planning import FileRequest
     from trueup.app.running import Audience, Result, RunOptions
+    from trueup.app.service_status import OrchestrationStatus, ServiceStatus
     from trueup.app.settings import Settings
     from trueup.app.status import StackStatus
     from trueup.app.surveys import Named, Survey, Swept
@@ -30,6 +31,22 @@ if TYPE_CHECKING:
 class Events(Protocol):
     def read(self, last: int | None = None) -> list[Event]:
         """What is new since the last time, oldest first."""
+
+
+class Service(Protocol):
+    def status(self) -> ServiceStatus: ...
+
+    def ask(
+        self, kind: str, to: str | None, *, attended: bool, allow_data_loss: bool
+    ) -> OrchestrationStatus:
+        """If `attended`, it is carried out even where no daemon would."""
+
+    def advance(self, number: int) -> OrchestrationStatus:
+        """How the orchestration stands a moment later."""
+
+    def abort(self) -> str: ...
+
+    def set_frozen(self, frozen: bool) -> str: ...
 
 
 class Backend(Protocol):
@@ -82,6 +99,8 @@ class Backend(Protocol):
     def retry_machine(self, machine: PoolMachine) -> str: ...
 
     def replace_machine(self, machine: PoolMachine) -> str: ...
+
+    def service(self, stack: str, name: str) -> AbstractContextManager[Service]: ...
 
     def orphans(self, all_stores: bool, rules: Permission | None, timeout: float | None) -> Survey:
         """With `rules`, it also says which of them would be deleted."""

@@ -1,16 +1,18 @@
-"""Finds the events and logs of a stack, those of its pools' machines among them."""
+"""Finds the events and logs of a stack, those of its pools' machines and services among them."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
 
-from trueup.app.addresses import known_resource, stored_stack
+from trueup.app import listing
+from trueup.app.addresses import stored_stack
 from trueup.app.station import logs_of
 from trueup.engine.surroundings import Surroundings
 from trueup.model.pools import POOL_TYPE, annex_of
 from trueup.model.records import Record
 from trueup.model.runs import Event
+from trueup.model.services import SERVICE_TYPE, services_of
 from trueup.store import Transaction, pages
 from trueup.store.ledger import Ledger
 
@@ -19,11 +21,13 @@ _MOST_OF_A_SLOT = 10
 
 
 class History:
-    def __init__(self, around: Surroundings, stack: str, after: int = 0) -> None:
+    def __init__(
+        self, around: Surroundings, stack: str, after: int = 0, *, pools: bool = True
+    ) -> None:
         self._around = around
         self._stack = stack
         # Each has its own place, since ids are committed in order only under one lock.
-        self._told = dict.fromkeys((stack, annex_of(stack)), after)
+        self._told = dict.fromkeys([stack, services_of(stack), *[annex_of(stack)] * pools], after)
 
     def read(self, last: int | None = None) -> list[Event]:
         """What is new since the last time, oldest first."""
@@ -33,7 +37,7 @@ class History:
             for name, told in self._told.items():
                 found = transaction.events(name, told, last)
                 self._told[name] = found[-1].id if found else told
-                # What a pool does is part of no run.
+                # What a pool or a service does is part of no run.
                 events += found if name == self._stack else (replace(e, run=0) for e in found)
         return sorted(events, key=lambda event: event.id)[-last if last else 0 :]
 
@@ -62,10 +66,10 @@ class History:
         return "-".join(map(str, self._told.values()))
 
     @classmethod
-    def at(cls, around: Surroundings, stack: str, cursor: str) -> History:
+    def at(cls, around: Surroundings, stack: str, cursor: str, *, pools: bool = True) -> History:
         """An event's id will do for a cursor."""
         places = [min(int(each), 2**63 - 1) for each in cursor.split("-")]
-        history = cls(around, stack, places[0])
+        history = cls(around, stack, places[0], pools=pools)
         history._told.update(zip(history._told, places, strict=False))
         return history
 
@@ -77,8 +81,12 @@ def log_files(around: Surroundings, stack: str, resource: str) -> list[Path]:
         records = transaction.records_of(stack, resource)
         if not records or records[-1].type == POOL_TYPE:
             records += _of_machines(transaction, annex_of(stack), resource)
+        if not records or records[-1].type == SERVICE_TYPE:
+            from trueup.app.services import instance_records
+
+            records += instance_records(transaction, stack, resource)
     if not records:
-        known_resource(around, stack, resource)
+        listing.addressed(around, stack, resource)
     return [path for record in records for path in logs_of(around, stack, record.uid)]
 
 

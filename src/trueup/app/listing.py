@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from trueup.app import reaching
 from trueup.app.addresses import known_machine, known_resource, stack_names, stored_stack
 from trueup.app.missing import NotFound
 from trueup.app.pool_status import PoolStatus, pool_statuses
@@ -48,18 +49,23 @@ class PoolMachine:
 
 @dataclass(frozen=True, slots=True)
 class Addressed:
-    """What STACK/RESOURCE names: a resource's incarnations, or else a pool's machine."""
+    """What STACK/RESOURCE names: incarnations, a pool's machine, or a service's node."""
 
     incarnations: tuple[ResourceStatus, ...]
-    machine: PoolMachine | None
+    machine: PoolMachine | None = None
+    is_node: bool = False
 
 
 def addressed(around: Surroundings, stack: str, resource: str) -> Addressed:
     with around.store.read() as transaction:
         stored_stack(transaction, stack)
-        found = _statuses(transaction, stack, [resource]) if resource.isprintable() else []
-    if found:
-        return Addressed(tuple(found), None)
+        if resource.isprintable():
+            if found := _statuses(around, transaction, stack, [resource]):
+                return Addressed(tuple(found))
+            from trueup.app.services import names_node
+
+            if names_node(transaction, stack, resource):
+                return Addressed((), is_node=True)
     if (machine := known_machine(around, stack, resource)) is None:
         try:
             known_resource(around, stack, resource)
@@ -76,10 +82,12 @@ def resources(
         stored_stack(transaction, stack)
         names = pages.resource_names(transaction, stack, after, limit + 1)
         last = names[limit - 1] if len(names) > limit else None
-        return _statuses(transaction, stack, names[:limit]), last
+        return _statuses(around, transaction, stack, names[:limit]), last
 
 
-def _statuses(transaction: Transaction, stack: str, names: Sequence[str]) -> list[ResourceStatus]:
+def _statuses(
+    around: Surroundings, transaction: Transaction, stack: str, names: Sequence[str]
+) -> list[ResourceStatus]:
     wanted = pages.wanted(transaction, stack, names)
     records: defaultdict[str, list[Record]] = defaultdict(list)
 
@@ -91,12 +99,17 @@ def _statuses(transaction: Transaction, stack: str, names: Sequence[str]) -> lis
         return next((each for each in records[name] if not each.retired), None)
 
     read(set(names))
+    away = reaching.unreachable(
+        around, transaction, stack, [r for rs in records.values() for r in rs]
+    )
     # What `describe` asks of the others: a member's group, and what an unmade one waits for.
     members = [each.member for each in wanted.values()]
     members += [each.member for found in records.values() for each in found]
     awaited = (name for r in wanted.values() if current(r.name) is None for name in r.depends_on)
     read({*awaited, *(member.group for member in members if member)}.difference(names))
-    return [s for name in names for s in describe(name, wanted.get(name), records[name], current)]
+    return [
+        s for name in names for s in describe(name, wanted.get(name), records[name], current, away)
+    ]
 
 
 def pools(around: Surroundings) -> list[tuple[str, PoolStatus]]:

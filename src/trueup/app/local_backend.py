@@ -23,6 +23,7 @@ from trueup.store.ledger import LEDGER
 
 if TYPE_CHECKING:
     from trueup.app.changes import Change, Draft
+    from trueup.app.local_service import LocalService
     from trueup.app.operations import Forgotten
     from trueup.app.orphans import Permission
     from trueup.app.planning import FileRequest
@@ -137,6 +138,11 @@ class LocalBackend:
         from trueup.app import operations
 
         return operations.replace_machine(self._around, machine.stack, machine.name)
+
+    def service(self, stack: str, name: str) -> closing[LocalService]:
+        from trueup.app.local_service import LocalService
+
+        return closing(LocalService(self._around, stack, name))
 
     def orphans(self, all_stores: bool, rules: Permission | None, timeout: float | None) -> Survey:
         from trueup.app import orphans

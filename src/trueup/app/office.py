@@ -6,11 +6,11 @@ import hashlib
 import math
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 from pydantic_core import to_json
@@ -19,19 +19,22 @@ from trueup.app import listing, operations
 from trueup.app.addresses import check_stack_name
 from trueup.app.changes import Destroy, Draft, Replace, Retry, Rollback, Scale, Strict
 from trueup.app.folders import StackFolder
+from trueup.app.history import History
 from trueup.app.journal import Journal
 from trueup.app.local_backend import LocalBackend
+from trueup.app.local_service import LocalService
 from trueup.app.once import Asking, earlier_reply, once
 from trueup.app.planning import FileRequest
 from trueup.app.replies import Done, Planned, Started
 from trueup.app.running import Audience, Follower, RunOptions, refuse_data_loss
+from trueup.app.service_status import OrchestrationStatus
+from trueup.app.services import why_unwatched
 from trueup.app.uploads import Unpacked, Upload
 from trueup.controllers.proposals import Proposal
 from trueup.controllers.stack import StalePlan, submit
 from trueup.engine.leases import reserve
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
-from trueup.store import daemons
 
 # Plans that were shown, so that the run which follows need not make them again.
 _MOST_DRAFTS = 8
@@ -54,6 +57,16 @@ class RunOrder(PlanOrder):
     allow_data_loss: StrictBool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class ServiceOrder(Strict):
+    """With `attended` it is carried out even on a stack that is paused."""
+
+    kind: Literal["provision", "unprovision", "start", "stop", "restart", "switch", "giveback"]
+    to: str | None = None
+    attended: StrictBool = False
+    allow_data_loss: StrictBool = False
+
+
 class _Attendance(Audience):
     def __init__(self) -> None:
         self.over = False
@@ -70,7 +83,7 @@ class Office:
         self._journal = journal
         self._uploads = (uploads or around.store.folder / "uploads").absolute()
         self._drafts: OrderedDict[tuple[str, str], Draft] = OrderedDict()
-        self._attended: dict[str, _Attendance] = {}
+        self._attended: dict[tuple[str, str | None], _Attendance] = {}
         self._lock = threading.Lock()
 
     def plan(self, stack: str, order: PlanOrder) -> Planned:
@@ -95,24 +108,27 @@ class Office:
             nonlocal attend
             with around.store.write() as transaction:
                 transaction.lock(stack, create=True)
-                told = transaction.events(stack, last=1)
+                history = History(around, stack, pools=False)
+                history.read(last=1)
                 run = submit(
                     around, proposal, unattended=order.yes, allow_data_loss=order.allow_data_loss
                 )
-                now, stored = around.clock(), transaction.stack(stack)
-                present = daemons.running(transaction, around.has_died, now)
-                attend = bool(stored and stored.paused) or order.parallel is not None
-                attend = attend or not any(each.covers(stack) for each in present)
+                attend = bool(order.parallel or why_unwatched(around, transaction, stack))
                 if not attend:
-                    reserve(transaction, stack, around.process, now)
+                    reserve(transaction, stack, around.process, around.clock())
                 # Last before the commit, so that no worker finds the run without its scripts.
                 install()
-            return Started(stack, run, proposal.plan.changes, told[0].id if told else 0)
+            return Started(stack, run, proposal.plan.changes, history.cursor)
 
         with self._folder(stack).installing(files) as install:
             started = once(self._around, asking, Started, commit)
+
+        def work(attendance: Audience) -> None:
+            around = replace(self._around, parallel=order.parallel or self._around.parallel)
+            Follower(around, proposal, started.run, 0, attendance).follow(math.inf)
+
         if attend:
-            self._attend(proposal, started, order.parallel)
+            self._attend(stack, None, work)
         return started
 
     def import_object(
@@ -128,6 +144,25 @@ class Office:
             return Done(f"imported {stack}/{resource}")
 
         return once(self._around, asking, Done, adopt)
+
+    def orchestrate(
+        self, asking: Asking, stack: str, name: str, order: ServiceOrder
+    ) -> OrchestrationStatus:
+        def ask(around: Surroundings) -> OrchestrationStatus:
+            return LocalService(around, stack, name).ask(
+                order.kind, order.to, attended=order.attended, allow_data_loss=order.allow_data_loss
+            )
+
+        def work(attendance: Audience) -> None:
+            with closing(LocalService(self._around, stack, name)) as service:
+                while not (attendance.interrupted() or service.advance(asked.number).ending):
+                    pass
+
+        asked = once(self._around, asking, OrchestrationStatus, ask)
+        with self._around.store.read() as transaction:
+            if order.attended and why_unwatched(self._around, transaction, stack):
+                self._attend(stack, name, work)
+        return asked
 
     def act(self, caller: str, verb: str, stack: str, resource: str | None = None) -> str:
         """One of the operator's actions, confirmed already. Returns what to tell the operator."""
@@ -147,7 +182,8 @@ class Office:
                 )
             if verb == "forget":
                 forgotten = backend.forget(stack, resource or "")
-                left = ", ".join(f"{e.type} {e.id or e.uid}" for e in forgotten.left_behind)
+                objects = (f"{each.type} {each.id or each.uid}" for each in forgotten.left_behind)
+                left = ", ".join(forgotten.left_on_node or objects)
                 return f"forgot {forgotten.address}" + (left and f"; {left} may be left behind")
             if verb == "cancel":
                 return operations.cancel_verdict(stack, backend.cancel(stack))
@@ -195,22 +231,21 @@ class Office:
     def _folder(self, stack: str) -> StackFolder:
         return StackFolder(self._uploads, self._around.store.id, check_stack_name(stack))
 
-    def _attend(self, proposal: Proposal, started: Started, parallel: int | None) -> None:
-        """Work the run as a command would: no daemon's worker will, or not within `parallel`."""
-        around = replace(self._around, parallel=parallel or self._around.parallel)
+    def _attend(self, stack: str, service: str | None, work: Callable[[Audience], None]) -> None:
+        """Work as a command would, where no daemon's worker will, or not within `parallel`."""
         attendance = _Attendance()
 
-        def work() -> None:
+        def attend() -> None:
             try:
-                Follower(around, proposal, started.run, started.after, attendance).follow(math.inf)
+                work(attendance)
             except Exception as error:
-                self._journal.failure("the run", error, "it is left to daemons", started.stack)
+                self._journal.failure("a caller's request", error, "leaving it to daemons", stack)
 
         with self._lock:
-            if earlier := self._attended.get(started.stack):
+            if earlier := self._attended.get((stack, service)):
                 earlier.over = True
-            self._attended[started.stack] = attendance
-        threading.Thread(target=work, name="trueup run", daemon=True).start()
+            self._attended[stack, service] = attendance
+        threading.Thread(target=attend, name="trueup request", daemon=True).start()
 
 
 def _id(draft: Draft) -> str:

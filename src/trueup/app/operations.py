@@ -18,7 +18,7 @@ from trueup.app.addresses import (
     stack_names,
     stored_stack,
 )
-from trueup.app.listing import PoolMachine
+from trueup.app.listing import PoolMachine, addressed
 from trueup.app.missing import NotFound
 from trueup.app.planning import FileRequest, read_revision
 from trueup.app.settings import Settings
@@ -50,7 +50,9 @@ class LeftBehind:
 @dataclass(frozen=True, slots=True)
 class Forgotten:
     address: str
-    left_behind: tuple[LeftBehind, ...]
+    left_behind: tuple[LeftBehind, ...] = ()
+    # For a service's node: the service's resources that may be left there.
+    left_on_node: tuple[str, ...] | None = None
 
 
 def cancel_verdict(stack: str, run: int | None) -> str:
@@ -90,7 +92,11 @@ def _machine(around: Surroundings, stack: str, name: str) -> Machine:
 
 
 def forget_address(around: Surroundings, stack: str, resource: str) -> Forgotten:
-    """A resource, or a pool's machine."""
+    """A resource, a pool's machine, or a service's node."""
+    if addressed(around, stack, resource).is_node:
+        from trueup.app.services import forget_node
+
+        return Forgotten(f"{stack}/{resource}", (), forget_node(around, stack, resource))
     if (machine := known_machine(around, stack, resource)) is None:
         address, dropped = f"{stack}/{resource}", forget(around, stack, resource)
     else:

@@ -72,8 +72,8 @@ class Started:
     stack: str
     run: int
     changes: dict[str, int]
-    # The last event from before it.
-    after: int
+    # What to ask for the run's news after.
+    after: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueup.app.addresses import stored_stack
+from trueup.app.history import History
 from trueup.app.missing import NotFound
 from trueup.app.running import Progress
 from trueup.app.status import ResourceStatus, shown_outputs
@@ -39,7 +40,7 @@ class RunNews:
     run: RunStatus
     events: tuple[Event, ...]
     # What to ask for the next news after, and whether there is more already.
-    after: int
+    after: str
     more: bool
 
 
@@ -54,12 +55,22 @@ def run_status(around: Surroundings, name: str, number: int) -> RunStatus:
         return _status(*_stored(transaction, name, number))
 
 
-def news(around: Surroundings, name: str, number: int, after: int) -> RunNews:
+def news(around: Surroundings, name: str, number: int, after: str) -> RunNews:
+    # The run is read first, so that a verdict comes with all the events before it.
     with around.store.read() as transaction:
-        run = _status(*_stored(transaction, name, number))
-        events = pages.first_events(transaction, name, after, _MOST_EVENTS)
-    own = tuple(each for each in events if each.run == number)
-    return RunNews(run, own, events[-1].id if events else after, len(events) == _MOST_EVENTS)
+        stack, run = _stored(transaction, name, number)
+    history = History.at(around, name, after, pools=False)
+    events = [event for event, _ in history.read_first(_MOST_EVENTS)]
+
+    def belongs(event: Event) -> bool:
+        """A service's events are part of no run, but tell how one that waits for it goes."""
+        if event.run:
+            return event.run == number
+        meanwhile = run.started <= event.at <= (run.ended or event.at)
+        return meanwhile and (run.only is None or event.resource in run.only)
+
+    own = tuple(filter(belongs, events))
+    return RunNews(_status(stack, run), own, history.cursor, len(events) == _MOST_EVENTS)
 
 
 def unfinished(around: Surroundings, name: str, number: int) -> list[ResourceStatus]:

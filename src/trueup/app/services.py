@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from trueup.app.addresses import stored_stack
+from trueup.app.missing import NotFound
 from trueup.app.service_status import (
     OrchestrationStatus,
     ServiceStatus,
@@ -19,7 +20,7 @@ from trueup.controllers.services.conductor import look_at
 from trueup.controllers.services.results import take_sight, write_off
 from trueup.controllers.services.state import Kind, Service
 from trueup.engine.surroundings import Surroundings
-from trueup.model.errors import InputError, TrueupError, did_you_mean
+from trueup.model.errors import InputError, did_you_mean
 from trueup.model.records import Record
 from trueup.model.runs import Ending
 from trueup.model.services import SERVICE_TYPE, services_of
@@ -30,7 +31,7 @@ def status(around: Surroundings, stack: str, name: str) -> ServiceStatus:
     """With no daemon to keep what is stored fresh, it asks the nodes."""
     with around.store.read() as transaction:
         _, service = _find(transaction, stack, name)
-        watched = _why_unwatched(around, transaction, stack) is None
+        watched = why_unwatched(around, transaction, stack) is None
     if not watched:
         board = Board(service, around.clock())
         for node, sight in look_at(around, service, thorough=False).items():
@@ -51,7 +52,7 @@ def ask(
     """Commit an orchestration, or join the same one. If `attended`, the caller will work it."""
     with _amending(around, stack, name) as (transaction, record, board):
         service, wanted = board.service, [] if to is None else [to]
-        if not attended and (reason := _why_unwatched(around, transaction, stack)):
+        if not attended and (reason := why_unwatched(around, transaction, stack)):
             raise InputError(f"nothing would carry out this {kind}: {reason}; or pass --wait")
         if record.retired and kind not in (Kind.STOP, Kind.UNPROVISION):
             raise InputError(f"{stack}/{name} is being deleted; apply it to have it back")
@@ -78,7 +79,7 @@ def orchestration(around: Surroundings, stack: str, name: str, number: int) -> O
     for each in service.orchestrations:
         if each.number == number:
             return of_orchestration(service, each)
-    raise TrueupError(f"orchestration {number} of {stack}/{name} is not on record")
+    raise NotFound(f"orchestration {number} of {stack}/{name} is not on record")
 
 
 def abort(around: Surroundings, stack: str, name: str) -> str:
@@ -101,6 +102,10 @@ def set_frozen(around: Surroundings, stack: str, name: str, frozen: bool) -> str
         board.notes += [("info", word)] * changed
     then = "no daemon starts, restarts or moves it" if frozen else "daemons look after it"
     return f"{stack}/{name} is {word if changed else f'already {word}'}: {then}"
+
+
+def names_node(transaction: Transaction, stack: str, address: str) -> bool:
+    return _split(transaction, stack, address) is not None
 
 
 def forget_node(around: Surroundings, stack: str, address: str) -> tuple[str, ...] | None:
@@ -163,10 +168,10 @@ def _find(transaction: Transaction, stack: str, name: str) -> tuple[Record, Serv
     names = [each for each, resource in wanted if resource and resource.type == SERVICE_TYPE]
     if name in names:
         raise InputError(f"{stack}/{name} has not been reached by an apply yet; see `trueup why`")
-    raise InputError(f"no service '{name}' in '{stack}'{did_you_mean(name, names)}")
+    raise NotFound(f"no service '{name}' in '{stack}'{did_you_mean(name, names)}")
 
 
-def _why_unwatched(around: Surroundings, transaction: Transaction, stack: str) -> str | None:
+def why_unwatched(around: Surroundings, transaction: Transaction, stack: str) -> str | None:
     if stored_stack(transaction, stack).paused:
         return f"'{stack}' is paused, so resume it"
     present = daemons.running(transaction, around.has_died, around.clock())

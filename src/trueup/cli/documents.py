@@ -58,6 +58,7 @@ def of_explanation(explanation: Explanation) -> dict[str, Any]:
         "healing_held": explanation.stack.healing_held,
         "groups": [asdict(each) for each in explanation.groups],
         "pools": [asdict(each) for each in explanation.pools],
+        "services": [asdict(each) for each in explanation.services],
         "resource": explanation.resource,
         "summary": explanation.summary,
         "incarnations": [asdict(each) for each in explanation.incarnations],

@@ -30,12 +30,19 @@ def forget(call: Invocation, address: options.Address, yes: options.Yes = False)
 
     stack, resource = split_address(address)
     with call.backend() as backend:
-        machine = backend.addressed(stack, resource).machine
-        if call.can_ask and not yes:
+        found = backend.addressed(stack, resource)
+        machine = found.machine
+        if call.can_ask and not yes and found.is_node:
+            call.ask(f"Its service may then start elsewhere. Does nothing run on {address}?")
+        elif call.can_ask and not yes:
             what = machine.label if machine else address
             call.ask(f"Trueup will not delete what it forgets. Forget {what}?")
         # By its own name, since its slot may have another by the time of the answer.
         forgotten = backend.forget(stack, machine.name if machine else resource)
+    if (parts := forgotten.left_on_node) is not None:
+        rest = f"; {', '.join(parts)} may be left there" if parts else ""
+        call.done(f"forgot {address}{rest}", stack=stack, resource=resource, left_on_node=parts)
+        return
     dropped = forgotten.left_behind
     left = [asdict(each) for each in dropped]
     call.done(f"forgot {forgotten.address}", stack=stack, resource=resource, left_behind=left)

@@ -18,6 +18,7 @@ from trueup.cli import (
     resalloc,
     resalloc_maint,
     scaling,
+    services,
     tickets,
 )
 from trueup.cli.invocation import Command, Exit, Invocation
@@ -60,6 +61,7 @@ _STATE_COMMANDS: dict[str, Command] = {
 }
 _FAMILIES = {
     "ticket": ("Borrow machines from pools.", tickets.COMMANDS),
+    "service": ("Orchestrate a service.", services.COMMANDS),
     "key": ("Make and revoke keys for the HTTP API.", keys.COMMANDS),
     "state": ("Back up, restore and move the store.", _STATE_COMMANDS),
     "resalloc-maint": ("Manage machines, as resalloc-maint does.", resalloc_maint.COMMANDS),

@@ -1,7 +1,8 @@
 """The commands that orchestrate a service."""
 
 import math
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,7 @@ from trueup.cli.text import Styled, one_line
 from trueup.model.errors import InputError
 
 if TYPE_CHECKING:
+    from trueup.app.backend import Backend, Service
     from trueup.app.service_status import OrchestrationStatus
 
 Address = Annotated[
@@ -23,10 +25,6 @@ Wait = Annotated[bool, Option("--wait", help="Carry it out, and return with its 
 To = Annotated[
     str | None, Option("--to", metavar="NODE", help="Where to. Default: the best other node.")
 ]
-
-_TURN = 0.05
-# How long `abort` stays to see scripts dead. A node that is silent for longer is left to a daemon.
-_ABORT_PATIENCE = 30.0
 
 
 def _plain(kind: str, purpose: str) -> Command:
@@ -73,39 +71,33 @@ def unfreeze(call: Invocation, address: Address, wait: Wait = False) -> None:
 
 def abort(call: Invocation, address: Address, wait: Wait = False) -> None:
     """End the open orchestration and its scripts. What has been done stays done."""
-    from trueup.app import services
-    from trueup.app.addresses import split_address
-    from trueup.app.deputies import Deputy
-
-    stack, name = split_address(address)
-    with call.open() as around, closing(Deputy(around, stack)) as deputy:
-        verdict = services.abort(around, stack, name)
-        leave_by = around.clock() + _ABORT_PATIENCE
-        deputy.work(0)
-        while not deputy.is_idle and around.clock() < leave_by:
-            deputy.work(_TURN)
-    call.done(verdict)
+    with _service(call, address) as (_, service):
+        call.done(service.abort())
 
 
 def status(call: Invocation, address: Address) -> None:
     """Show each resource on each node."""
-    from trueup.app import services
-    from trueup.app.addresses import split_address
     from trueup.cli import service_text
 
-    with call.open() as around:
-        found = services.status(around, *split_address(address))
+    with _service(call, address) as (_, service):
+        found = service.status()
     call.answer(asdict(found))
     if not call.json:
         call.out.lines(service_text.whole(found))
 
 
 def _set_frozen(call: Invocation, address: str, frozen: bool) -> None:
-    from trueup.app import services
+    with _service(call, address) as (_, service):
+        call.done(service.set_frozen(frozen))
+
+
+@contextmanager
+def _service(call: Invocation, address: str) -> Iterator[tuple["Backend", "Service"]]:
     from trueup.app.addresses import split_address
 
-    with call.open() as around:
-        call.done(services.set_frozen(around, *split_address(address), frozen))
+    stack, name = split_address(address)
+    with call.backend() as backend, backend.service(stack, name) as service:
+        yield backend, service
 
 
 def _orchestrate(
@@ -117,31 +109,25 @@ def _orchestrate(
     to: str | None = None,
     allow_data_loss: bool = False,
 ) -> Exit:
-    from trueup.app import services
     from trueup.app.addresses import split_address
-    from trueup.app.deputies import Deputy
-    from trueup.app.history import History
     from trueup.cli import status_text
 
     (stack, name), seconds = split_address(address), options.parse_timeout(timeout)
     if seconds is not None and not wait:
         raise InputError("--timeout needs --wait")
-    with call.open() as around, closing(Deputy(around, stack)) as deputy:
-        history = History(around, stack)
+    with _service(call, address) as (backend, service):
+        history = backend.events(stack, 0)
         history.read(last=1)
-        deadline = around.clock() + (math.inf if seconds is None else seconds)
-        asked = services.ask(
-            around, stack, name, kind, to=to, attended=wait, allow_data_loss=allow_data_loss
-        )
+        deadline = backend.clock() + (math.inf if seconds is None else seconds)
+        asked = service.ask(kind, to, attended=wait, allow_data_loss=allow_data_loss)
         if not wait:
             then = f"`trueup service status {address}` shows how it goes"
             call.done(f"{kind} accepted; {then}", **_details(address, asked))
             return Exit.OK
         call.signals.patient = True
         told: set[str] = set()
-        while asked.verdict is None and not call.signals.received and around.clock() < deadline:
-            deputy.work(_TURN)
-            asked = services.orchestration(around, stack, name, asked.number)
+        while asked.verdict is None and not call.signals.received and backend.clock() < deadline:
+            asked = service.advance(asked.number)
             events = [e for e in history.read() if e.resource == name and e.text != asked.verdict]
             call.err.lines(map(status_text.event, events))
             told |= {each.text for each in events}

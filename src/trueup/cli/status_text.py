@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from trueup.cli import pool_text, resource_text
+from trueup.cli import pool_text, resource_text, service_text
 from trueup.cli.resource_text import COLOURS, ago, state
 from trueup.cli.text import Line, Styled, as_text, clock_time, listed, one_line, table
 
@@ -73,7 +73,11 @@ def _notes(status: StackStatus) -> Iterator[str]:
 
 def _trouble(status: StackStatus) -> str:
     counts = phase_counts({"unhealthy": status.unhealthy, "drifted": status.drifted})
-    return ", ".join(filter(None, (counts, *pool_text.notes(status.pools))))
+    troubled = [each for each in status.services if each.trouble]
+    services = [f"{each.name}: {one_line(each.trouble or '')}" for each in troubled]
+    if len(troubled) > 1:
+        services = [f"{listed([each.name for each in troubled])} need attention"]
+    return ", ".join(filter(None, (counts, *pool_text.notes(status.pools), *services)))
 
 
 def _daemons(status: StackStatus) -> list[str]:
@@ -120,6 +124,8 @@ def stack(status: StackStatus, *, whole: bool = False) -> list[Line]:
     lines += care(status)
     lines += (line for each in status.pools for line in pool_text.trouble(each, status))
     fills = {each.name: pool_text.fill(each) for each in status.pools}
+    lines += (line for each in status.services for line in service_text.waits(each))
+    fills |= {each.name: service_text.standing(each) for each in status.services}
     if rows := resource_text.rows(
         status.resources, status.groups, fills, attended=status.attended, whole=whole
     ):

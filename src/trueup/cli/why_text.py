@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from trueup.app.status import ResourceStatus, StackStatus
 from trueup.app.why import Cause, Explanation
-from trueup.cli import folding, pool_text, resource_text, status_text
+from trueup.cli import folding, pool_text, resource_text, service_text, status_text
 from trueup.cli.text import Line, Part, Styled, clock_time, count, listed, one_line, table
 
 _MOST_CAUSES = 20
@@ -21,6 +21,11 @@ def whole(explanation: Explanation) -> list[Line]:
     lines += ([f"{each.name}: ", resource_text.readiness(each)] for each in explanation.groups)
     for pool in explanation.pools:
         lines += [[f"{pool.name}: ", pool_text.fill(pool)], *pool_text.trouble(pool, stack)]
+    for service in explanation.services:
+        lines += [
+            [f"{service.name}: ", service_text.standing(service)],
+            *service_text.waits(service),
+        ]
     if len(chain := explanation.chain) > 1 and not explanation.groups:
         lines += [[], *_incarnations(explanation.incarnations, stack)]
         lines += [[], [f"It comes down to {chain[-1]}: ", Styled(" -> ".join(chain), "dim")]]
@@ -61,9 +66,9 @@ def _likeness(cause: Cause) -> Hashable | None:
 def _cause(cause: Cause, stack: StackStatus) -> Iterator[Line]:
     errors = {each.error for each in cause.incarnations}
     facts: list[Line] = [
-        [_key("failure"), Styled(one_line(text), "red")]
+        [_key("failure"), Styled(one_line(each.brief), "red")]
         for each in cause.failures
-        if (text := f"{each.step} failed: {each.cause}") not in errors
+        if each.brief not in errors
     ]
     if cause.holds_up:
         facts.append([_key("holds up"), listed(cause.holds_up)])

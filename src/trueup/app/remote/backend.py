@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -18,9 +18,10 @@ from trueup.app.operations import Forgotten
 from trueup.app.orphans import Permission
 from trueup.app.planning import FileRequest
 from trueup.app.remote.client import Client, path
-from trueup.app.remote.following import follow
+from trueup.app.remote.following import TURN, follow
 from trueup.app.remote.packing import pack
 from trueup.app.running import Audience, Result, RunOptions
+from trueup.app.service_status import OrchestrationStatus, ServiceStatus
 from trueup.app.status import StackStatus
 from trueup.app.surveys import Named, Survey, Swept
 from trueup.app.ticket_status import TicketStatus
@@ -35,10 +36,10 @@ def _of(stack: str, *rest: object) -> str:
     return path("stacks", check_stack_name(stack), *rest)
 
 
-def _of_resource(stack: str, resource: str, *rest: str) -> str:
+def _of_resource(stack: str, resource: str, *rest: str, among: str = "resources") -> str:
     if "/" in resource or not resource.isprintable():
         raise NotFound(f"no resource '{resource}' in '{stack}'")
-    return _of(stack, "resources", resource, *rest)
+    return _of(stack, among, resource, *rest)
 
 
 def _of_ticket(id: int, *rest: str) -> str:
@@ -63,6 +64,32 @@ class _Events:
             events, self._cursor = events + page.items, page.cursor
             if page.next is None:
                 return events[-last if last else 0 :]
+
+
+class _Service:
+    def __init__(self, client: Client, stack: str, name: str) -> None:
+        self._client = client
+        self._where = _of_resource(stack, name, among="services")
+
+    def status(self) -> ServiceStatus:
+        return self._client.get(ServiceStatus, self._where)
+
+    def ask(
+        self, kind: str, to: str | None, *, attended: bool, allow_data_loss: bool
+    ) -> OrchestrationStatus:
+        order = {"kind": kind, "to": to, "attended": attended, "allow_data_loss": allow_data_loss}
+        return self._client.post(OrchestrationStatus, f"{self._where}/orchestrations", order)
+
+    def advance(self, number: int) -> OrchestrationStatus:
+        where = f"{self._where}/orchestrations/{number}"
+        return self._client.get(OrchestrationStatus, where, wait=TURN)
+
+    def abort(self) -> str:
+        return self._client.post(replies.Done, f"{self._where}/abort").verdict
+
+    def set_frozen(self, frozen: bool) -> str:
+        where = f"{self._where}/{'freeze' if frozen else 'unfreeze'}"
+        return self._client.post(replies.Done, where).verdict
 
 
 class RemoteBackend:
@@ -159,6 +186,9 @@ class RemoteBackend:
     def replace_machine(self, machine: PoolMachine) -> str:
         where = _of(machine.stack, "machines", machine.name, "replace")
         return self._client.post(replies.Done, where).verdict
+
+    def service(self, stack: str, name: str) -> nullcontext[_Service]:
+        return nullcontext(_Service(self._client, stack, name))
 
     def orphans(self, all_stores: bool, rules: Permission | None, timeout: float | None) -> Survey:
         order = {"all_stores": all_stores, "rules": rules and asdict(rules), "timeout": timeout}

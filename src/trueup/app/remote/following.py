@@ -15,7 +15,7 @@ from trueup.app.status import ResourceStatus
 from trueup.model.runs import Event
 
 # The longest between two looks at the deadline and at Ctrl-C, and the least between two requests.
-_TURN, _BREATH = 0.25, 0.05
+TURN, _BREATH = 0.25, 0.05
 
 
 class _Progress(Progress):
@@ -41,12 +41,12 @@ def follow(
     while True:
         began, news = time.monotonic(), None
         try:
-            news = client.get(RunNews, f"{where}/news", patient=False, after=after, wait=_TURN)
+            news = client.get(RunNews, f"{where}/news", patient=False, after=after, wait=TURN)
             after, lost = news.after, None
         except NoAnswer as error:
             if began - (lost := lost or began) > client.patience:
                 raise NoAnswer(f"{error}; the run is on record, so rerun it to go on") from None
-            time.sleep(_TURN)
+            time.sleep(TURN)
         progress.events = list(news.events) if news else []
         warnings += [f"{e.resource}: {e.text}" for e in progress.events if e.level == "warning"]
         audience.progress(progress)

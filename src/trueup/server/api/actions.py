@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from fastapi import Response
 
-from trueup.app import listing, operations, pausing
+from trueup.app import operations, pausing
 from trueup.app.changes import Strict
 from trueup.app.office import PlanOrder, RunOrder
 from trueup.app.once import Asking, once
+from trueup.app.operations import Forgotten
 from trueup.app.remote.client import path
 from trueup.app.replies import Cancelled, Done, Paused, Planned, Started
 from trueup.app.uploads import Upload
@@ -61,14 +62,9 @@ def resume(around: Around, asking: Asked, stack: Stack) -> Paused:
 
 
 @router.post("/stacks/{stack}/resources/{resource}/forget")
-def forget(around: Around, asking: Asked, stack: Stack, resource: Name) -> operations.Forgotten:
+def forget(around: Around, asking: Asked, stack: Stack, resource: Name) -> Forgotten:
     """Drop the record, and delete nothing."""
-
-    def do(around: Surroundings) -> operations.Forgotten:
-        listing.addressed(around, stack, resource)
-        return operations.forget_address(around, stack, resource)
-
-    return once(around, asking, operations.Forgotten, do)
+    return once(around, asking, Forgotten, lambda a: operations.forget_address(a, stack, resource))
 
 
 @router.post("/stacks/{stack}/resources/{resource}/import", dependencies=[SLOW])

@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from trueup.server import dashboard
-from trueup.server.api import actions, history, keys, orphans, problems, stacks, tickets
+from trueup.server.api import actions, history, keys, orphans, problems, services, stacks, tickets
 from trueup.server.api.context import Served
 from trueup.server.api.gate import LIVENESS, Gate
 
@@ -45,7 +45,7 @@ def build(served: Served) -> FastAPI:
         """Needs no key, and does not ask the store."""
         return {"alive": True}
 
-    for routes in stacks, history, actions, tickets, orphans, keys:
+    for routes in stacks, history, actions, services, tickets, orphans, keys:
         app.include_router(routes.router)
     dashboard.mount(app, served.around)
     return app

@@ -5,29 +5,38 @@ from collections.abc import AsyncIterator
 from contextlib import closing, suppress
 from typing import Annotated
 
-from fastapi import Header, Path, Query, Request
+from fastapi import Header, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
-from trueup.app import keys, listing, runs
+from trueup.app import keys, runs
 from trueup.app.history import History, log_files
 from trueup.app.logs import LogReader
 from trueup.app.replies import MOST_ITEMS, EventPage, LogPage, Page, Unfinished
-from trueup.model.errors import InputError, StoreError
+from trueup.model.errors import StoreError
+from trueup.model.services import services_of
 from trueup.server.api import shapes
 from trueup.server.api.context import VIEWERS, Around, Server
-from trueup.server.api.shapes import LARGEST, AfterNumber, Limit, Name, Stack, Wait
+from trueup.server.api.shapes import AfterNumber, Limit, Name, Number, Stack, Wait
 
 router = shapes.router("history", VIEWERS)
 
-Number = Annotated[int, Path(ge=1, le=2**31 - 1)]
 _CURSOR = "^[0-9]{1,19}(-[0-9]{1,18}){0,4}$"
 Cursor = Annotated[str, Query(pattern=_CURSOR, description="A `cursor`, or an event's id.")]
 _PLACE = r"[0-9]{1,20}(\.[0-9]{1,18}){3}"
 _MOST_LOG_BYTES = 1 << 20
 # So that proxies keep the stream open, and a client that has gone is noticed.
 _KEEP_ALIVE = 10.0
+_EVENT = {"$ref": "#/components/schemas/Event"}
+_MESSAGE = {
+    "type": "object",
+    "required": ["id", "data"],
+    "properties": {
+        "id": {"type": "string", "pattern": _CURSOR},
+        "data": {"type": "string", "contentMediaType": "application/json", "contentSchema": _EVENT},
+    },
+}
 
 
 class _EventStream(StreamingResponse):
@@ -56,14 +65,14 @@ async def get_news(
     served: Server,
     stack: Stack,
     run: Number,
-    after: Annotated[int, Query(ge=0, le=LARGEST)] = 0,
+    after: Cursor = "0",
     wait: Wait = 0,
 ) -> runs.RunNews:
-    """The run with its events after this one. With `wait`, as soon as there are any."""
+    """The run with its events after the cursor. With `wait`, as soon as there are any."""
     return await served.pulse.until(
         lambda: runs.news(served.around, stack, run, after),
-        lambda news: news.after != after or news.run.ending,
-        [stack],
+        lambda news: news.events or news.more or news.run.ending,
+        [stack, services_of(stack)],
         wait,
     )
 
@@ -92,7 +101,11 @@ def list_events(
     return EventPage([each for each, _ in found[:limit]], cursor if found[limit:] else None, cursor)
 
 
-@router.get("/stacks/{stack}/events/stream", response_class=_EventStream)
+@router.get(
+    "/stacks/{stack}/events/stream",
+    response_class=_EventStream,
+    responses={200: {"content": {"text/event-stream": {"schema": _MESSAGE}}}},
+)
 async def stream_events(
     served: Server,
     request: Request,
@@ -141,11 +154,7 @@ def get_logs(
     ] = False,
 ) -> LogPage:
     """What its scripts or its process wrote, oldest first."""
-    try:
-        files = log_files(around, stack, resource)
-    except InputError:
-        listing.addressed(around, stack, resource)
-        raise
+    files = log_files(around, stack, resource)
     with closing(LogReader(after)) as reader:
         lines = list(reader.read(files, to_the_end=not follow, most=_MOST_LOG_BYTES))
         return LogPage(lines, reader.cursor() if reader.has_more else None, reader.cursor())

@@ -18,6 +18,7 @@ LARGEST = 2**63 - 1
 
 Stack = Annotated[str, Path(min_length=1, max_length=100), AfterValidator(check_stack_name)]
 Name = Annotated[str, Path(min_length=1, max_length=1000)]
+Number = Annotated[int, Path(ge=1, le=2**31 - 1)]
 Limit = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
 After = Annotated[str, Query(max_length=1000, description="The `next` of the page before.")]
 AfterNumber = Annotated[
