@@ -2,6 +2,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.simulator.cluster import Cluster
 from tests.simulator.farm import Farm
 from tests.simulator.fleet import Fleet
 from tests.simulator.world import World
@@ -25,6 +26,6 @@ def main(story, first, last=None):
 
 
 if __name__ == "__main__":
-    stories = {"--fleet": Fleet, "--farm": Farm}
+    stories = {"--fleet": Fleet, "--farm": Farm, "--cluster": Cluster}
     seeds = [int(each) for each in sys.argv[1:] if each not in stories]
     sys.exit(main(stories.get(sys.argv[1], World), *seeds))

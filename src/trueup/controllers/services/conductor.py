@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from dataclasses import replace
 
 from trueup.controllers.annexes import open_annex
@@ -56,7 +55,7 @@ class StoreConductor:
         """Whether a provision would end at once, with nothing run. It is tried on a copy."""
         if service.open or service.wish is not Wish.UP or service.timeout != target.timeout:
             return False
-        board = Board(copy.deepcopy(service), self._around.clock())
+        board = Board(service.copy(), self._around.clock())
         for instance in board.instances:
             instance.awaited = False
         trial = orchestrations.begin(board, Kind.PROVISION)

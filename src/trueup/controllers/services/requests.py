@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,7 +23,7 @@ def locked(transaction: Transaction, stack: str, uid: str) -> Service | None:
 @contextmanager
 def amending(transaction: Transaction, service: Service, now: float) -> Iterator[Board]:
     """For a service that is `locked`. What is done on the board is stored."""
-    board = Board(copy.deepcopy(service), now)
+    board = Board(service.copy(), now)
     yield board
     annex, new = services_of(service.stack), board.service
     services.save(transaction, annex, new.uid, new, secret=bool(new.secrets))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from trueup.drivers.services.duties import Act, Answer, Sight, Task
 from trueup.drivers.services.spec import Part, ServiceNode, ServiceSpec
@@ -174,6 +175,11 @@ class Service:
     def open(self) -> Orchestration | None:
         return next((each for each in self.orchestrations[-1:] if each.verdict is None), None)
 
+    def copy(self) -> Service:
+        """What is frozen is shared, which `copy.deepcopy` does not know to do."""
+        copied: Service = _copied(self)
+        return copied
+
     def ranking(self) -> list[str]:
         """Its nodes, the leaders first."""
         names = [node.name for node in self.spec.nodes]
@@ -195,3 +201,14 @@ class Service:
             service_name=self.name,
             serial=serial,
         )
+
+
+def _copied(value: Any) -> Any:
+    kind = type(value)
+    if kind is list:
+        return list(map(_copied, value))
+    if kind is dict:
+        return {key: _copied(each) for key, each in value.items()}
+    if kind in (Service, Instance) or (kind is Orchestration and value.verdict is None):
+        return kind(**{name: _copied(getattr(value, name)) for name in kind.__slots__})
+    return value

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Iterable
 
@@ -104,7 +103,7 @@ class ServiceSteward:
                 self._load(uid, None)
 
     def _open(self, moves: Moves, uid: str) -> Board:
-        service = copy.deepcopy(self._services[uid])
+        service = self._services[uid].copy()
         found = {
             name: instances.report_of(moves.view, service, instance)
             for name, instance in service.instances.items()
