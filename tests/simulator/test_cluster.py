@@ -41,9 +41,10 @@ SAMPLE = {
 }
 
 
-@pytest.mark.parametrize(("kind", "fault"), sampled(list(itertools.product(KINDS, FAULTS)), SAMPLE))
+@pytest.mark.parametrize("pair", sampled(itertools.product(KINDS, FAULTS), SAMPLE), ids=", ".join)
 @pytest.mark.parametrize("where", WHERE)
-def test_every_orchestration_ends_with_a_true_verdict(kind, fault, where, tmp_path):
+def test_every_orchestration_ends_with_a_true_verdict(pair, where, tmp_path):
+    kind, fault = pair
     cluster = cluster_of(tmp_path)
     cluster.settle(cluster._apply)
     for earlier in BEFORE.get(kind, ()):
