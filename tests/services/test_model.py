@@ -62,6 +62,21 @@ def test_start_tries_the_next_node_and_a_failed_switch_goes_back(trueup):
     assert present("up") == ["n1.cache", "n1.web"]
 
 
+@pytest.mark.sweep_only
+def test_what_shows_only_once_its_disk_is_up_is_not_provisioned_twice(trueup):
+    behind_the_disk = "test -e up.n1.disk -a -e made.n1.data || exit 3"
+    write(runnable("disk"), provisionable("data", provisioned=behind_the_disk), nodes=["n1"])
+    trueup("apply", "s.yaml")
+    for again in "start", "provision":
+        do(trueup, "stop")
+        trace()
+        do(trueup, again)
+        assert trace() == ["start disk n1"]
+    do(trueup, "stop")
+    trueup("destroy", "s", "--yes")
+    assert present("made") == []
+
+
 def test_a_stop_counts_only_when_the_status_confirms_it(trueup):
     write(runnable("web"))
     trueup("apply", "s.yaml")

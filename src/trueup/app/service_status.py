@@ -26,7 +26,7 @@ class PartStatus:
     state: str
     # true, false, mixed (a script failed or was cut short), or n/a.
     provisioned: str
-    # Within the restart window.
+    # Recent ones, since the last orchestration.
     restarts: int = 0
 
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from trueup.controllers.services.state import Instance, Service, Setback
+from trueup.controllers.services.state import Instance, Kind, Service, Setback
 from trueup.drivers.services.duties import Act, Task
 from trueup.drivers.services.spec import ServiceNode
 from trueup.model.records import Failure
@@ -61,6 +61,10 @@ class Board:
     def instances(self) -> list[Instance]:
         return list(self.service.instances.values())
 
+    @property
+    def is_provisioning(self) -> bool:
+        return self.service.open is not None and self.service.open.kind is Kind.PROVISION
+
     def others(self, instance: Instance) -> list[Instance]:
         return [each for each in self.instances if each is not instance]
 
@@ -83,7 +87,9 @@ class Board:
         if orchestration:
             orchestration.tried.append(entry)
         instance.setbacks.pop(act, None)
-        self.assign(instance, task, thorough=act in (Act.PROVISION, Act.UNPROVISION))
+        # Whether a resource is provisioned may show only once those before it are up.
+        starting = act is Act.START and self.is_provisioning
+        self.assign(instance, task, thorough=starting or act in (Act.PROVISION, Act.UNPROVISION))
         what = f"{act} {task.part} on" if task.part else act
         self.notes.append(("info", f"{what} {instance.name}"))
         return True

@@ -58,7 +58,7 @@ def _awaits(board: Board, instance: Instance) -> bool:
     service, orchestration = board.service, board.service.open
     if orchestration is None:
         return False
-    renewing = orchestration.kind is Kind.PROVISION and service.is_outdated(instance)
+    renewing = board.is_provisioning and service.is_outdated(instance)
     return renewing or instance.name in orchestration.bounce
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trueup.controllers.services import moves
 from trueup.controllers.services.board import Board, fence_key
-from trueup.controllers.services.state import Instance, Kind
+from trueup.controllers.services.state import Instance
 from trueup.drivers.services.duties import Act, Answer, Task
 from trueup.drivers.services.instance import too_few
 
@@ -19,7 +19,7 @@ def unfit(board: Board, instance: Instance) -> tuple[str, str] | None:
     if (setback := board.holding_back(instance, Act.START)) is not None:
         board.wake_at(setback.until)
         return Act.START, setback.cause
-    if instance.engaged or (service.open and service.open.kind is Kind.PROVISION):
+    if instance.engaged or board.is_provisioning:
         return None
     if service.is_outdated(instance) or not instance.provisioned:
         return Act.START, "it is not provisioned"

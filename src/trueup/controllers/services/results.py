@@ -27,21 +27,27 @@ def take_report(board: Board, instance: Instance, report: Report) -> None:
         board.glances.append(instance.name)
         return
     instance.awaited = False
-    if task is None:
-        if instance.thorough and instance.reachable:
-            _take_provisioned(instance)
-    elif task.act is Act.FENCE:
-        board.fencings.append(Fencing(fence_key(instance.node), instance.ordered_at, report.cause))
-    elif task.act is Act.START:
-        _after_start(board, instance, instance.part(task.part), report.cause)
-    elif task.act is Act.STOP:
-        was_down = before.up.get(task.part) is Answer.NO
-        _after_stop(board, instance, instance.part(task.part), report.cause, was_down=was_down)
-    elif task.act is not Act.HALT:
-        _after_provisioning(board, instance, task, report.cause)
+    _take_result(board, instance, report.cause, before)
     if report.cause is not None:
         # A record that has failed is not watched.
         board.assign(instance, None)
+
+
+def _take_result(board: Board, instance: Instance, cause: str | None, before: Sight) -> None:
+    task = instance.task
+    if instance.thorough and (task is None or task.act is not Act.UNPROVISION):
+        take_provisioned(instance, believe_no=board.is_provisioning)
+    if task is None:
+        return
+    if task.act is Act.FENCE:
+        board.fencings.append(Fencing(fence_key(instance.node), instance.ordered_at, cause))
+    elif task.act is Act.START:
+        _after_start(board, instance, instance.part(task.part), cause)
+    elif task.act is Act.STOP:
+        was_down = before.up.get(task.part) is Answer.NO
+        _after_stop(board, instance, instance.part(task.part), cause, was_down=was_down)
+    elif task.act is not Act.HALT:
+        _after_provisioning(board, instance, task, cause)
 
 
 def take_fencing(board: Board, fencing: Fencing) -> None:
@@ -86,12 +92,13 @@ def take_sight(board: Board, instance: Instance, sight: Sight) -> None:
     instance.fenced &= instance.engaged
 
 
-def _take_provisioned(instance: Instance) -> None:
+def take_provisioned(instance: Instance, *, believe_no: bool) -> None:
+    """A check may say no only because the resources before it are down."""
     for name, answer in instance.sight.provisioned.items():
         # That it exists does not prove that a script which failed had finished.
         if answer is Answer.YES:
             instance.made.setdefault(name, True)
-        elif answer is Answer.NO and instance.made.get(name):
+        elif answer is Answer.NO and believe_no and instance.made.get(name):
             del instance.made[name]
 
 

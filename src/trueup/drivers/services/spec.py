@@ -122,7 +122,7 @@ class ServiceSpec(Spec):
     restart_window: Period = Field(
         300.0, description="How long a restart or a failure counts against a node."
     )
-    lost_after: Period = Field(10.0, description="How long a node is silent before it is fenced.")
+    lost_after: Period = Field(15.0, description="How long a node is silent before it is fenced.")
 
     @field_validator("nodes", "resources")
     @classmethod
