@@ -63,6 +63,8 @@ def test_every_orchestration_ends_with_a_true_verdict(pair, where, tmp_path):
         "switch": whole == running == ["n2"],
         "giveback": whole == running == ["n1"],
     }.get(kind, len(whole) == len(running) == 1)
+    if pair == ("restart", "stop fails") and "n1" in WHERE[where]:
+        as_asked = False
     if ended.ending == "succeeded":
         assert as_asked
         assert not (kind == "provision" and fault.startswith("provision"))
