@@ -126,7 +126,11 @@ def main():
     parser.add_argument("--services", type=int, default=100)
     parser.add_argument("--seconds", type=float, default=20, help="of watching")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, running_cluster() as cluster, cluster.inside("w1"):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running_cluster() as cluster,
+        cluster.inside("w1"),
+    ):
         os.chdir(folder)
         os.environ.update(TRUEUP_STATE=f"{folder}/state", TRUEUP_SSH_CONFIG=str(cluster.config))
         met = [

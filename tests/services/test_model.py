@@ -82,7 +82,9 @@ def test_a_stop_counts_only_when_the_status_confirms_it(trueup):
     trueup("apply", "s.yaml")
     spoil("stop", "n1", "web", "exit 0")
     ran = do(trueup, "switch", code=1)
-    assert ran.last_line.endswith("stop failed on n1: web: it reported success, but its status is up")
+    assert ran.last_line.endswith(
+        "stop failed on n1: web: it reported success, but its status is up"
+    )
     assert present("up") == ["n1.web"]
 
 
@@ -178,11 +180,16 @@ def test_a_frozen_service_is_left_down_and_a_forgotten_one_alone(trueup, daemon)
 @pytest.mark.sweep_only
 def test_a_hidden_value_reaches_scripts_and_nothing_else(trueup, own_state):
     app = service(runnable("web", start='echo "$KEY"; exit 1'), env={"KEY": {"get_param": "key"}})
-    document = {"parameters": {"key": {"type": "string", "hidden": True}}, "resources": {"app": app}}
+    document = {
+        "parameters": {"key": {"type": "string", "hidden": True}},
+        "resources": {"app": app},
+    }
     Path("s.yaml").write_text(json.dumps(document))
     ran = [trueup("apply", "s.yaml", "-P", "key=hunter2-hunter2", code=1)]
     assert "exit 1: ***" in ran[0].last_line
-    ran += [trueup(*each.split()) for each in ("service status s/app --json", "events s", "logs s/app")]
+    ran += [
+        trueup(*each.split()) for each in ("service status s/app --json", "events s", "logs s/app")
+    ]
     assert not [each for each in ran if "hunter2" in each.out + each.err]
     files = (each for each in Path(own_state).rglob("*") if each.is_file())
     assert not [each for each in files if b"hunter2" in each.read_bytes()]

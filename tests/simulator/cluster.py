@@ -253,7 +253,9 @@ class Cluster(Fleet):
 
     def _cut_a_node(self):
         name = self._node().name
-        self.network.cuts |= {(site, name) for site in self.random.choice([[0], [1], [0, 1], [0, 1]])}
+        self.network.cuts |= {
+            (site, name) for site in self.random.choice([[0], [1], [0, 1], [0, 1]])
+        }
 
     def _cut_a_worker(self):
         site = self.random.randrange(2)
@@ -273,7 +275,9 @@ class Cluster(Fleet):
 
     def _as_an_operator(self, act, *arguments):
         try:
-            self.log(act(self._spawn().around, "sim", self.random.choice(self.author.names), *arguments))
+            self.log(
+                act(self._spawn().around, "sim", self.random.choice(self.author.names), *arguments)
+            )
         except (Killed, InputError) as error:
             self.log(repr(error))
 

@@ -22,7 +22,9 @@ class ClusterChecker:
         return [
             node.name
             for node in self.network.nodes
-            if any((service, part) in node.up - (set() if stale else node.stale) for part in ESSENTIAL)
+            if any(
+                (service, part) in node.up - (set() if stale else node.stale) for part in ESSENTIAL
+            )
         ]
 
     def whole(self, service):

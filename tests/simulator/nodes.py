@@ -68,7 +68,9 @@ class Network:
         return [machine for name, machine in self.machines.items() if name]
 
     def reaches(self, machine):
-        return machine.on and machine.fault != "is off" and (self.site, machine.name) not in self.cuts
+        return (
+            machine.on and machine.fault != "is off" and (self.site, machine.name) not in self.cuts
+        )
 
 
 class Driver(InstanceDriver):

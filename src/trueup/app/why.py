@@ -201,7 +201,10 @@ def _service_advice(status: StackStatus, services: Sequence[ServiceStatus]) -> I
         yield Advice(f"Read the log of {service.name}", _command("logs", address))
         if service.frozen:
             yield Advice("Have daemons look after it", _command("service", "unfreeze", address))
-        failures = (*service.waits, *(service.orchestration.failures if service.orchestration else ()))
+        failures = (
+            *service.waits,
+            *(service.orchestration.failures if service.orchestration else ()),
+        )
         lost = {each.name for each in service.nodes if each.state == "unreachable"}
         ending = (e.node for e in failures if e.step in ("stop", "fence", "unprovision"))
         for node in filter(lost.__contains__, ending):
