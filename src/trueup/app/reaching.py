@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from trueup.engine.leases import is_live
 from trueup.engine.reach import Place, places_of
@@ -41,6 +41,11 @@ def unreachable(
         if reason := reasons[places]:
             found[record.uid] = mask_text(reason, record.secrets)
     return found
+
+
+def live_records(transaction: Transaction, stack: str) -> Iterator[Record]:
+    """For `unreachable`, which seldom needs them: they are read only if it does."""
+    yield from transaction.records(stack)
 
 
 def _next_verb(record: Record) -> Verb:
