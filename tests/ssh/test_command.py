@@ -85,6 +85,7 @@ def test_it_is_made_mended_checked_and_deleted_on_its_host(trueup, stack, app, s
     assert not made(sshd)
 
 
+@pytest.mark.sweep_only
 def test_a_killed_apply_is_re_attached_to(trueup, stack, app, sshd, tmp_path):
     file = stack(app=app(sshd.address, create=HELD, check=None))
     with started("apply", file):
@@ -131,6 +132,7 @@ def test_a_wrong_key_fails_at_once_and_can_be_mended(trueup, stack, app, sshd, t
     trueup("destroy", "shop", "--yes")
 
 
+@pytest.mark.sweep_only
 def test_a_host_with_a_new_key_keeps_its_object(trueup, stack, app, server):
     server.start()
     trueup("apply", stack(app=app(server.address, host_key=server.host_key)))
@@ -142,6 +144,7 @@ def test_a_host_with_a_new_key_keeps_its_object(trueup, stack, app, server):
     assert made(server) == before
 
 
+@pytest.mark.sweep_only
 def test_another_host_means_another_object(trueup, stack, app, server, shared_sshd):
     server.start()
     with shared_sshd.authorized_keys.open("a") as keys:
@@ -164,6 +167,7 @@ def test_it_goes_with_a_silent_server_that_it_is_contained_in(
     assert not (tmp_path / "vm").exists()
 
 
+@pytest.mark.sweep_only
 def test_it_is_not_forgotten_on_a_silent_server_that_stays(trueup, stack, app, server, hasty):
     server.start()
     trueup("apply", stack(vm=machine(server), app=inside(app)))
@@ -176,6 +180,7 @@ def test_it_is_not_forgotten_on_a_silent_server_that_stays(trueup, stack, app, s
     assert "app" in [each["name"] for each in trueup("status", "shop", "--json").json["resources"]]
 
 
+@pytest.mark.sweep_only
 def test_it_is_made_anew_when_its_server_is(trueup, stack, app, server, tmp_path):
     def with_key_from_disk():
         vm = machine(server)

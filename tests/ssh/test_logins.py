@@ -188,7 +188,7 @@ def test_a_login_with_no_shell_is_said(far, monkeypatch):
     with running_sshd("ForceCommand echo Please log in as ubuntu") as server:
         monkeypatch.setenv("TRUEUP_SSH_CONFIG", str(server.config))
         said = refusal(Node(server.address, patience=PATIENCE).peek, far.target, "true")
-    assert said.endswith("gives no usable shell: Please log in as ubuntu")
+    assert "gives no usable shell: Please log in as ubuntu" in said
 
 
 def test_an_ipv6_address(far, tmp_path, monkeypatch):

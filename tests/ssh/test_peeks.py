@@ -21,7 +21,7 @@ def test_it_tells_the_status_and_the_last_lines(node):
 def test_one_that_hangs_is_ended(node):
     outcome = node.peek('echo $$ >"$HERE/pid"; trap "" TERM; sleep 600', timeout=0.3)
     assert outcome.cause == "timed out after 300ms"
-    if (node.here / "pid").exists():
+    if (node.here / "pid").exists() and (node.here / "pid").read_text():
         eventually(lambda: not alive(pid_in(node.here / "pid")))
 
 

@@ -1,6 +1,7 @@
 """Scripts on a host, against a real sshd."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,10 +12,11 @@ import pytest
 
 from tests.runner.support import alive, begin, eventually, on_disk, pid_in
 from tests.ssh.support import HELD
-from tests.support.sshd import hang_up
+from tests.support.sshd import hang_up, require, running_sshd
 from trueup.drivers.local.nodes import Unreachable
 from trueup.model.errors import DriverError, ErrorClass, StillRunning
 from trueup.runner import Ending
+from trueup.runner.peek import shell_text
 from trueup.runner.processes import is_readable
 
 SECRET = "hunter2-'\"$x"
@@ -187,6 +189,7 @@ def test_a_silent_host_is_unreachable_and_its_script_is_still_there_afterwards(f
 
 def test_a_call_that_was_abandoned_starts_nothing_when_the_host_comes_up(far, sshd, monkeypatch):
     monkeypatch.setattr("trueup.runner.remote.run._MANDATE", 0)
+    hang_up()
     sshd.stop()
     with pytest.raises(StillRunning) as running:
         far.call('touch "$HERE/ran"')
@@ -213,11 +216,11 @@ def test_old_folders_are_cleared_but_keep_their_fence(far):
 
     for each in (living, gone):
         each.run('echo x >>"$HERE/runs"')
-    sweep_after(2, lambda: not (gone.folder / "log").exists())
+    sweep_after(2, lambda: not (gone.folder / "sent").exists())
     assert gone.run('echo x >>"$HERE/runs"').ending is Ending.VANISHED
     assert living.run('echo x >>"$HERE/runs"').code == 0
     doomed = gone.folder
-    sweep_after(31, lambda: not doomed.exists() and not (living.folder / "log").exists())
+    sweep_after(31, lambda: not doomed.exists() and not (living.folder / "sent").exists())
     assert sorted(path.name for path in living.folder.rglob("*")) == ["5", "expired"]
     with pytest.raises(DriverError, match="a later attempt"):
         living.but(attempt=4).enter()
@@ -251,3 +254,22 @@ Node("node1").answers()
 """
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert ran.stderr.endswith("needs the 'ssh' extra: pip install 'trueup[ssh]'\n")
+
+
+def test_job_control_will_do_for_a_host_without_setsid(far, monkeypatch):
+    def without_setsid(name):
+        return shell_text(name).replace("command -v setsid", "false")
+
+    require(shutil.which("bash"), "bash")
+    monkeypatch.setattr("trueup.runner.remote.shell.shell_text", without_setsid)
+    with running_sshd("ForceCommand exec bash --posix") as server:
+        monkeypatch.setenv("TRUEUP_SSH_CONFIG", str(server.config))
+        far = far.but(node={"host": server.address})
+        assert far.peek("exit 3").code == 3
+        pid = far.start("sleep 600")
+        assert far.run("kill -s INT $$; sleep 60", "other").code == 128 + signal.SIGINT
+        assert far.run("sleep 60", "late", timeout=0.1).ending is Ending.TIMED_OUT
+        assert alive(pid)
+        far.but(attempt=2).enter()
+        assert not alive(pid)
+        assert server.logins == 1
