@@ -6,6 +6,7 @@ import pytest
 
 from tests.api.served import serving
 from tests.daemon.conftest import around, daemon  # noqa: F401
+from tests.dashboard.receiver import hook  # noqa: F401
 from tests.dashboard.support import Shop, Visit
 from tests.stacks.conftest import site  # noqa: F401
 from tests.support.cli import PATIENCE

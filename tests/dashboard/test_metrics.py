@@ -1,19 +1,24 @@
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
+import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.dashboard.support import SECRET, figures, file, samples
+from tests.dashboard.support import HIDDEN, SECRET, figures, file, fragile, samples
 from tests.stacks.conftest import command, until
 from trueup.app import tickets
 from trueup.app.journal import Journal
 from trueup.app.pool_history import history
+from trueup.app.posting import Poster
 from trueup.app.reporting import Reporter, ReportOptions
 from trueup.app.settings import Settings, surroundings
+from trueup.app.webhook import Webhook
 from trueup.model.errors import ErrorClass
 from trueup.model.records import Verb
 from trueup.store import reports
@@ -131,3 +136,29 @@ def test_a_pools_history_holds_between_samples_and_is_thinned_with_age(around):
         ]
     assert [each.waiting for each in history(around, "s", "p", now - 180, 60, 3)] == [4, 9, 5]
     assert history(around, "s", "quiet", now - 51 * day, day, 2) == [None, Sample(1)]
+
+
+def test_an_idle_daemons_reports_write_nothing(site, around, hook):
+    site.write({"db": fragile()}, parameters=HIDDEN).apply()
+    tickets.take(around, ["x"])
+    journal = Journal(around, print)
+    reporter, webhook = (
+        Reporter(around, journal, ReportOptions()),
+        Webhook(around, journal, Poster(hook.url)),
+    )
+
+    def writes(error=None):
+        with closing(sqlite3.connect(around.store.folder / "trueup.db")) as watcher:
+            before = watcher.execute("PRAGMA data_version").fetchone()
+            around.meter.note("aws", Verb.LOOK, error, 0.1)
+            reporter.keep_figures()
+            reporter.prune()
+            webhook.tick(threading.Event())
+            return watcher.execute("PRAGMA data_version").fetchone() != before
+
+    assert [writes(), writes(), writes(ErrorClass.THROTTLED), writes()] == [
+        True,
+        False,
+        True,
+        False,
+    ]

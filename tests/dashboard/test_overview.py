@@ -6,9 +6,11 @@ import pytest
 
 import trueup
 from tests.dashboard.support import HIDDEN, SECRET, figures, file, fragile, later
-from tests.orphans.support import rolled_back
+from tests.ec2_stacks.stack import Stack, vpc
+from tests.orphans.support import rolled_back, unattended
 from tests.pools.conftest import member, pool
 from tests.stacks.conftest import command, gate, until
+from tests.support.aws.errors import EXPIRED
 from trueup.app import machines, tickets
 from trueup.app.board import Board
 from trueup.app.overview import overview
@@ -95,8 +97,6 @@ def test_a_ticket_that_waits_long_says_why(site, around):
 
 
 def test_orphans_are_counted_until_they_are_deleted(site, around, monkeypatch):
-    from tests.orphans.support import unattended
-
     monkeypatch.delenv("AWS_DEFAULT_REGION")
     monkeypatch.setattr("trueup.app.orphans._LEAST_GRACE", 0.0)
     program = {"type": "Trueup::Process", "properties": {"command": "exec sleep 120"}}
@@ -129,3 +129,37 @@ def test_pools_that_cannot_start_or_delete(site, around, daemon):
     assert "over quota" in found["failed", "full"]
     until(lambda: "locked" in told().get(("possibly leaked", "locked"), ""))
     site.touch("unlocked")
+
+
+@pytest.mark.sweep_only
+def test_the_unhealthy_and_the_unreachable(site, around, daemon, monkeypatch):
+    health = {"run": "test ! -e sick || { echo refused; exit 7; }", "every": "200ms", "grace": "1h"}
+    site.write({"vm": command(keys={"health": health})}).applied()
+    with monkeypatch.context() as labelled:
+        labelled.setenv("TRUEUP_LABEL", "far")
+        assert site.write({"remote": command()}).apply(stack="far").ok
+    site.touch("sick")
+    daemon()
+    far, sick = until(lambda: len(found := troubles(around)) == 2 and found)
+    assert (far.kind, far.resources) == ("overdue", ("remote",)) and "far" in far.why
+    assert (sick.kind, sick.what) == ("ailing", "unhealthy") and "refused" in sick.why
+    found = figures(around)
+    assert (
+        found["trueup_unreachable_records", "far"] == found["trueup_unhealthy_records", "app"] == 1
+    )
+    monkeypatch.setenv("TRUEUP_LABEL", "far")
+    assert trueup.destroy("far").ok
+    monkeypatch.delenv("TRUEUP_LABEL")
+
+
+@pytest.mark.sweep_only
+def test_a_provider_that_refuses_the_credentials(aws, around, daemon, tmp_path):
+    Stack(tmp_path).write(Vpc=vpc()).apply()
+    aws.proxy.fail(EXPIRED, lambda _: True)
+    daemon()
+    [found] = until(lambda: [each for each in troubles(around) if each.subject == "aws"])
+    assert (found.kind, found.what) == ("paused", "refuses the credentials")
+    assert figures(around)["trueup_provider_paused", "aws"] == 1
+    until(
+        lambda: figures(around).get(("trueup_provider_calls_total", "credentials", "aws", "check"))
+    )

@@ -143,8 +143,10 @@ def test_replace_and_forget_do_what_was_confirmed_and_once(shop, operator):
         assert "Things have changed" in stale and shop.status("one").run == 2
 
     done = operator.post("act", verb="forget", agreed=field(stale, "agreed"), **form)
-    assert "may be left behind" in done.text and shop.objects("vm") == second
-    assert [each.name for each in shop.status("one").resources if each.id] == ["safe"]
+    assert "may be left behind" in done.text and second[0] in shop.objects("vm")
+    assert "forgotten; nothing was deleted asked by admin" in words(
+        operator.get("resource", **form)
+    )
     guarded = operator.post("act", verb="replace", stack="one", name="safe")
     assert guarded.status_code == 409 and "--allow-data-loss" in guarded.text
 

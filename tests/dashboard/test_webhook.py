@@ -3,13 +3,11 @@ import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.dashboard.support import HIDDEN, SECRET, figures, fragile, later, service
 from tests.stacks.conftest import until
-from tests.support.cli import PATIENCE
 from trueup.app import services
 from trueup.app.board import Board
 from trueup.app.journal import Journal
@@ -19,40 +17,6 @@ from trueup.app.reporting import ReportOptions
 from trueup.app.webhook import CLAIM, Webhook
 from trueup.model.errors import InputError
 from trueup.store import notices
-
-
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        server = self.server
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        server.logins.append(self.headers["Authorization"])
-        server.bodies.append(body)
-        server.answering.wait(PATIENCE)
-        self.send_response(server.status)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-
-    def do_GET(self):
-        self.send_response(200)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def hook(monkeypatch):
-    monkeypatch.setenv("no_proxy", "*")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.bodies, server.logins, server.status = [], [], 204
-        server.answering = threading.Event()
-        server.answering.set()
-        server.handle_error = lambda *_: None
-        server.url = f"http://127.0.0.1:{server.server_port}/t0ken"
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
-        yield server
-        server.answering.set()
-        server.shutdown()
 
 
 def tick(around, hook, after=0):

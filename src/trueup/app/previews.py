@@ -98,7 +98,8 @@ def _of_machine(verb: str, machine: Machine) -> Preview:
 
 
 def _of_forgetting(around: Surroundings, stack: str, resource: str) -> Preview:
-    records = [r for r in known_resource(around, stack, resource).records if r.name == resource]
+    snapshot = known_resource(around, stack, resource)
+    records = [each for each in snapshot.records if each.name == resource]
     made = [each for each in records if each.live and each.made and each.type != POOL_TYPE]
     pooled = [each for each in machines.list_machines(around, stack) if each.pool == resource]
     effects = [
@@ -109,6 +110,8 @@ def _of_forgetting(around: Surroundings, stack: str, resource: str) -> Preview:
         *(_fate("forget", each) for each in pooled),
     ]
     summary = _FORGET if effects else "This drops the record. No object has been made for it."
+    if resource in snapshot.revision.definition.resources and not snapshot.destroyed:
+        summary += " The stack still declares it, so a daemon or the next apply makes a new one."
     return Preview(
         summary, effects, True, _token(effects, [each.uid for each in records if each.live])
     )

@@ -48,8 +48,8 @@ class Reporter:
     def chores(self) -> list[Chore]:
         around, journal, options = self._around, self._journal, self._options
         chores = [
-            Chore(journal, "keeping figures", self._keep_figures, _EVERY),
-            Chore(journal, "pruning figures", self._prune, _PRUNE_EVERY),
+            Chore(journal, "keeping figures", self.keep_figures, _EVERY),
+            Chore(journal, "pruning figures", self.prune, _PRUNE_EVERY),
         ]
         if options.webhook:
             chores.append(_WebhookChore(around, journal, options.webhook))
@@ -61,7 +61,7 @@ class Reporter:
         """If the commit fails they are lost, which is better than counting them twice."""
         reports.add_tallies(transaction, dict(self._around.meter.take().items()))
 
-    def _keep_figures(self) -> None:
+    def keep_figures(self) -> None:
         self._sampler.tick()
         if self._around.meter.has_news:
             with self._around.store.write() as transaction:
@@ -71,7 +71,7 @@ class Reporter:
         if self._around.reach.leads("finding orphans"):
             search(self._around)
 
-    def _prune(self) -> None:
+    def prune(self) -> None:
         store, now = self._around.store, self._around.clock()
         with store.read() as transaction:
             if not (reports.has_old_samples(transaction, now) or notices.has_old(transaction, now)):
