@@ -80,6 +80,7 @@ def compared(steps, server, monkeypatch, capsys):
     return {ran.code for _, ran in here}
 
 
+@pytest.mark.sweep_only
 def test_a_session_reads_the_same_through_a_server(server, monkeypatch, capsys):
     assert compared(session, server, monkeypatch, capsys) == {0, 1, 2, 4}
 
@@ -113,6 +114,16 @@ def test_a_timeout_lists_what_is_unfinished_and_the_daemon_goes_on(remote, trueu
     assert [each["name"] for each in ran.json["unfinished"]] == ["next", "slow"]
     (work / "go").touch()
     assert remote.verdict("late", 1)["ending"] == "succeeded"
+
+
+def test_an_import_keeps_the_scripts_that_a_destroy_needs(remote, trueup, work):
+    Path("object").touch()
+    Path("drop").write_text(f"rm {work}/object")
+    write(a=command("false", check=f"test -e {work}/object || exit 3", delete="sh drop"))
+    trueup("import", "taken/a", "7", "--file", "app.yaml")
+    assert [each.id for each in api.status("taken").resources] == ["7"]
+    trueup("destroy", "taken", "--yes")
+    assert not Path("object").exists()
 
 
 def test_the_python_api_and_ticket_client(remote, trueup, monkeypatch):

@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from trueup.app.surveys import Named, Survey, Swept
     from trueup.app.why import Explanation
 
-_POLL_UNRUNG = 0.2
+# For what rings no bell: an expiry, or a commit whose process was killed.
+_POLL, _POLL_UNRUNG = 1.0, 0.2
 
 
 class LocalBackend:
@@ -166,7 +167,7 @@ class LocalBackend:
         return self._status(tickets.take(self._around, tags, sandbox, ttl=ttl, key=key))
 
     def ticket(self, id: int, wait: float = 0.0) -> TicketStatus:
-        until = time.monotonic() + wait
+        until = time.monotonic() + min(wait, _POLL)
         if wait and self._bell is None:
             with suppress(OSError):
                 self._bell = self._around.store.bell()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from trueup.app.ticket_status import TicketStatus
 
 # How long a signal may go unheeded, and how often the reasons are asked for.
-_TURN = 0.5
+_TURN, _LONG_TURN = 0.5, 20.0
 # It changes by the second, and is no news.
 _COUNTDOWN = re.compile(r" in [\d.]+[a-z]+( ?[\d.]+[a-z]+)*$")
 
@@ -26,18 +26,18 @@ def await_machine(
     id: int,
     timeout: float | None,
     tell: Callable[[Sequence[str]], None] = lambda _: None,
-    stopped: Callable[[], bool] = lambda: False,
+    stopped: Callable[[], bool] | None = None,
 ) -> TicketStatus:
     """It still waits only if the time is up, or once `stopped`. `tell` gets each new reason."""
     deadline = math.inf if timeout is None else time.monotonic() + timeout
     told: list[str] = []
     ticket = backend.ticket(id)
-    while ticket.state is TicketState.WAITING and not stopped():
+    while ticket.state is TicketState.WAITING and not (stopped and stopped()):
         if (left := deadline - time.monotonic()) <= 0:
             break
         if told != (told := [_COUNTDOWN.sub("", each) for each in ticket.waiting_for]):
             tell(ticket.waiting_for)
-        ticket = backend.ticket(id, min(left, _TURN))
+        ticket = backend.ticket(id, min(left, _TURN if stopped else _LONG_TURN))
     return ticket
 
 

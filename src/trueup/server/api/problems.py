@@ -11,6 +11,7 @@ from typing import Any
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from trueup.app.addresses import NoSuchStack
 from trueup.app.missing import NotFound
@@ -60,7 +61,11 @@ def problem(
     return Response(json.dumps(asdict(body)), status, headers, MEDIA_TYPE)
 
 
-async def of_error(_: Request, error: Exception) -> Response:
+async def of_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException) and error.status_code == 405:
+        # Starlette names only the methods of the first route that has the path.
+        allowed = ", ".join(each for each in ("GET", "POST") if _is_routed(request, each))
+        return problem(405, f"this takes {allowed}", headers={"Allow": allowed})
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, headers=error.headers)
     if isinstance(error, RequestValidationError):
@@ -71,6 +76,11 @@ async def of_error(_: Request, error: Exception) -> Response:
 
 
 HANDLED = (HTTPException, RequestValidationError, TrueupError, OSError)
+
+
+def _is_routed(request: Request, method: str) -> bool:
+    scope = {**request.scope, "method": method}
+    return any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
 
 
 def _mistake(error: Mapping[str, Any]) -> Mistake:

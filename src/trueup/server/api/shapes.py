@@ -60,7 +60,11 @@ class _Route(APIRoute):
         handle = super().get_route_handler()
 
         async def strictly(request: Request) -> Response:
-            return await handle(_Request(request.scope, request.receive))
+            request = _Request(request.scope, request.receive)
+            kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+            if self.body_field and kind != "application/json" and await request.body():
+                raise HTTPException(415, "the body's Content-Type should be application/json")
+            return await handle(request)
 
         return strictly
 
