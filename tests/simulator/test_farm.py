@@ -4,8 +4,9 @@ import pytest
 
 from tests.simulator.checker import Broken
 from tests.simulator.drivers import Script
-from tests.simulator.farm import Farm
+from tests.simulator.farm import LOOPS, Farm
 from tests.simulator.hooks import BAD_SIZE
+from tests.simulator.processes import Loop
 from tests.simulator.test_simulator import play
 from tests.support.sampling import sampled
 from trueup.app import tickets
@@ -131,6 +132,22 @@ def test_a_machine_kept_for_a_sandbox_makes_way_only_in_an_elastic_pool(elastic,
     farm._run(40)
     kept = [each for each in farm.checker.machines() if each["sandbox"] == "red"]
     assert (len(farm.checker.tickets("lent")), len(kept)) == ((1, 1) if elastic else (0, 2))
+
+
+def test_several_workers_tell_of_each_loan_once(tmp_path):
+    farm = farm_of(tmp_path, max=1, max_prealloc=1)
+    farm.open()
+    farm._loops += [(farm._spawn(Loop).keep(make), make) for make in LOOPS * 2]
+    farm._run(20)
+    # The first is lent by its taker, and the second by a worker.
+    for ticket in take(farm), take(farm):
+        farm._run(40)
+        tickets.close(farm._spawn().around, ticket.id)
+    farm._run(10)
+    told = farm.checker.sql.execute("SELECT text FROM events WHERE text LIKE '% ticket %'")
+    assert [text.partition(" is ")[2] for (text,) in told] == [
+        f"{what} ticket {id}" for id in (1, 2) for what in ("lent to", "back from")
+    ]
 
 
 def refuse(*_, **__):

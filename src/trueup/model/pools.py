@@ -200,6 +200,8 @@ class Machine:
     # An operator has asked for it to be deleted, or tried again now.
     condemned: bool = False
     hurried: bool = False
+    # Lines for its stack's history. Whoever lends it holds no stack's lock, so a worker adds them.
+    untold: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

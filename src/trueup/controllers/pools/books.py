@@ -21,9 +21,8 @@ class Books:
         self.others: dict[tuple[str, str], Pool] = {}
         self.machines: dict[int, Machine] = {}
         self.by_head: dict[str, int] = {}
-        # Machines that are to be reviewed, and those whose state has changed, with the old one.
+        # Machines that are to be reviewed.
         self.pending: dict[int, None] = {}
-        self.news: list[tuple[Machine, Machine]] = []
         self._unsaved: dict[int, Machine] = {}
         self._seq = self._owner_seq = 0
 
@@ -62,8 +61,6 @@ class Books:
             self.stock(old.pool).count(old, -1)
             if self.by_head.get(old.head) == old.id:
                 del self.by_head[old.head]
-            if old.state is not machine.state:
-                self.news.append((old, machine))
         if machine.state is MachineState.GONE:
             self.stock(machine.pool).vacate(machine.slot)
         else:

@@ -63,6 +63,7 @@ def close(ledger: Ledger, ticket: Ticket, now: float, cause: str | None = None) 
         ticket=None,
         releases=machine.releases + 1,
         released=now,
+        untold=(*machine.untold, f"is back from ticket {ticket.id}"),
     )
     ledger.save_machines([machine])
     return machine
@@ -118,6 +119,7 @@ def _lend(ledger: Ledger, ticket: Ticket, machine: Machine, now: float) -> tuple
         ticket=ticket.id,
         first_lent=machine.first_lent or now,
         sandbox=ticket.sandbox,
+        untold=(*machine.untold, f"is lent to ticket {ticket.id}"),
     )
     ticket = replace(
         ticket,

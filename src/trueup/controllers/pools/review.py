@@ -44,7 +44,7 @@ class Review:
         self._ledger = ledger
 
     def next_state(self, machine: Machine) -> Machine:
-        source = self._books.sources.get(machine.source)
+        machine, source = self.told(machine), self._books.sources.get(machine.source)
         if source is not None and machine.mended_from != source.digest:
             members.mend(self._moves, source.spec, machine)
             machine = replace(machine, mended_from=source.digest, hurried=machine.state in GOING)
@@ -53,6 +53,10 @@ class Review:
         if machine.state not in GOING:
             machine = self._in_stock(machine, source)
         return self._going(machine, source) if machine.state in GOING else machine
+
+    def told(self, machine: Machine) -> Machine:
+        self._view.notes += [(machine.head, "info", f"{machine.name} {n}") for n in machine.untold]
+        return replace(machine, untold=()) if machine.untold else machine
 
     def dismiss(self, machine: Machine, why: str) -> Machine:
         # Crash window: none. It stops being lendable in the transaction that un-wants it.
@@ -143,6 +147,8 @@ class Review:
         unknown = [r for r in failed if r.error and r.error.kind is ErrorClass.PERMANENT]
         spent = any(record.relapses + 1 >= source.spec.delete_tries for record in unknown)
         if spent and self._books.stock(machine.pool).write_off(source.spec, self._now):
+            text = f"{machine.name} may have leaked: {machine.trouble}"
+            self._view.notes.append((machine.head, "error", text))
             return self._moved(machine, State.LEAKED)
         return machine
 

@@ -61,8 +61,6 @@ class PoolSteward:
             self._fill(moves)
             for machine in self._in_the_way():
                 books.put(review.dismiss(machine, "a ticket of another sandbox needs its place"))
-        view.notes += [note for old, new in books.news for note in _tell(old, new)]
-        books.news.clear()
 
     def end(self, now: float) -> None:
         books = self._books
@@ -101,6 +99,7 @@ class PoolSteward:
             for machine in lending.serve_waiting(self._ledger, freed, on_demand, now):
                 if machine.stack == books.annex:
                     books.load(machine)
+                    books.put(review.told(machine))
 
     def _surplus(self, stock: Stock, now: float) -> list[Machine]:
         spec = stock.source.spec if stock.source else None
@@ -170,12 +169,3 @@ class PoolSteward:
             born=moves.now,
             since=moves.now,
         )
-
-
-def _tell(old: Machine, new: Machine) -> Iterator[tuple[str, str, str]]:
-    if new.state is MachineState.TAKEN:
-        yield new.head, "info", f"{new.name} is lent to ticket {new.ticket}"
-    elif old.state is MachineState.TAKEN and new.releases > old.releases:
-        yield new.head, "info", f"{new.name} is back from ticket {old.ticket}"
-    elif new.state is MachineState.LEAKED:
-        yield new.head, "error", f"{new.name} may have leaked: {new.trouble}"
