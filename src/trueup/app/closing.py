@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from trueup.app import reaching
 from trueup.controllers.pools.annex import annex_worker
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.view import View
@@ -38,4 +39,10 @@ class Closer:
             return False
         with around.store.read() as transaction:
             present = daemons.running(transaction, around.has_died, now)
+            annex = annex_of(self._stack)
+            # Daemons elsewhere may be unable to run its scripts.
+            if reaching.unreachable(
+                around, transaction, annex, reaching.live_records(transaction, annex)
+            ):
+                return True
         return view.stack.paused or not any(each.covers(self._stack) for each in present)
