@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.conftest import trueup, work  # noqa: F401
-from tests.daemon.conftest import daemon  # noqa: F401
+from tests.daemon.conftest import around, daemon  # noqa: F401
 
 HERE = "$TRUEUP_NODE.$TRUEUP_PART"
 _EFFECTS = {

@@ -160,7 +160,7 @@ def test_a_daemon_restarts_within_the_budget_and_then_moves_it(trueup, daemon):
 
 
 @pytest.mark.sweep_only
-def test_a_frozen_service_is_left_down_and_a_forgotten_one_alone(trueup, daemon):
+def test_a_frozen_service_is_left_down_and_a_retained_one_alone(trueup, daemon, around):
     write(runnable("web"))
     trueup("apply", "s.yaml")
     trueup("service", "freeze", "s/app")
@@ -171,9 +171,16 @@ def test_a_frozen_service_is_left_down_and_a_forgotten_one_alone(trueup, daemon)
     trueup("service", "unfreeze", "s/app")
     running.expect("up on n2")
 
-    trueup("forget", "s/app", "--yes")
-    trueup("service", "status", "s/app", code=2)
+    retained = service(runnable("web")) | {"deletion_policy": "Retain"}
+    Path("s.yaml").write_text(json.dumps({"resources": {"app": retained}}))
+    trueup("apply", "s.yaml")
     trueup("destroy", "s", "--yes")
+
+    def is_let_go():
+        with around.store.read() as transaction:
+            return transaction.seq("s/services") and not transaction.records("s/services")
+
+    wait_until(is_let_go)
     assert present("up") == ["n2.web"]
 
 

@@ -12,11 +12,14 @@ class ClusterChecker:
 
     def __init__(self, cloud, connection):
         self.sql, self.broken = connection, None
-        self.data_loss_allowed = False
+        self.data_loss_allowed, self._told = False, 0
         self.network = self.author = None
 
     def committed(self, *, by_worker):
-        pass
+        vague = "SELECT text FROM events WHERE id > ? AND text LIKE '%nothing more can be done%'"
+        for (text,) in self.sql.execute(vague, [self._told]):
+            self.require(False, "no mute ending", text)
+        (self._told,) = self.sql.execute("SELECT coalesce(max(id), 0) FROM events").fetchone()
 
     def running(self, service, *, stale=True):
         return [

@@ -177,7 +177,7 @@ def _of_instance(service: Service, instance: Instance) -> NodeStatus:
         state = next(iter(states), "n/a")
     errors = [sight.trouble] if sight.trouble else []
     errors += [f"status of {name}: {cause}" for name, cause in sight.up_doubts.items()]
-    errors += [f"{act} failed: {each.cause}" for act, each in instance.setbacks.items()]
+    errors += [f"{each.step} failed: {each.cause}" for each in instance.setbacks.values()]
     host = instance.node.host
     return NodeStatus(
         name=instance.name,

@@ -96,7 +96,7 @@ class Board:
 
     def may(self, instance: Instance, act: Act) -> bool:
         if (setback := self.holding_back(instance, act)) is not None:
-            self.block(instance, act, setback.cause)
+            self.block(instance, setback.step, setback.cause)
             self.wake_at(setback.until)
         return setback is None
 
@@ -104,14 +104,15 @@ class Board:
         setback = instance.setbacks.get(act)
         return setback if setback and (self.service.open or self.now < setback.until) else None
 
-    def set_back(self, instance: Instance, act: Act, cause: str) -> None:
+    def set_back(self, instance: Instance, act: Act, cause: str, step: str = "") -> None:
+        """`step` names what failed, where that is not the act which is held back for it."""
         if self.holding_back(instance, act):
             return
         instance.strikes = [*self.recent(instance.strikes), self.now]
         pause = _FIRST_BACK_OFF * 2 ** min(len(instance.strikes) - 1, 16)
         until = self.now + min(pause, max(self.service.spec.restart_window / 4, _FIRST_BACK_OFF))
-        instance.setbacks[act] = Setback(cause, self.now, until)
-        self.notes.append(("error", str(self.failure(instance, act, cause))))
+        instance.setbacks[act] = Setback(step or act.value, cause, self.now, until)
+        self.notes.append(("error", str(self.failure(instance, step or act, cause))))
 
     def recent(self, times: Collection[float]) -> list[float]:
         return [at for at in times if self.now < at + self.service.spec.restart_window]

@@ -14,7 +14,7 @@ from trueup.controllers.services.refitting import refit
 from trueup.controllers.services.state import Instance, Kind, Orchestration, Wish
 
 
-def keep_up(board: Board) -> None:
+def keep_up(board: Board) -> bool:
     service = board.service
     if service.frozen or service.wish is Wish.NONE:
         for instance in board.instances:
@@ -24,9 +24,7 @@ def keep_up(board: Board) -> None:
         _stop(board)
     else:
         _place(board)
-        if any(board.holding_back(each, act) for each in _holders(board) for act in each.setbacks):
-            # One has just run out of restarts, and its successor need not wait for a timer.
-            _place(board)
+    return not board.blocks
 
 
 def _holders(board: Board) -> list[Instance]:
@@ -40,7 +38,6 @@ def _followers(board: Board) -> list[Instance]:
 
 
 def _place(board: Board) -> bool:
-    board.blocks.clear()
     placing.choose_holders(board)
     held = [placing.has_enough_holders(board), placing.clear_the_others(board)]
     held += [moves.bring_up(board, each) for each in _holders(board) if not _awaits(board, each)]
@@ -98,7 +95,7 @@ def _restart(board: Board) -> bool:
         instance = board.service.instances[name]
         if _has_its_turn(board, instance) and moves.bring_down(board, instance):
             orchestration.bounce.remove(name)
-            return _restart(board)
+            placed = False
     return placed and not orchestration.bounce
 
 

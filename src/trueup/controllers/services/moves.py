@@ -180,7 +180,7 @@ def _restart(board: Board, instance: Instance, part: Part, *, dispensable: bool)
             board.wake_at(times[0] + window)
         return True
     spent = f", after {len(times)} restart(s) in {format_duration(window)}" if times else ""
-    board.set_back(instance, Act.START, f"{part.name} went down{spent}")
+    board.set_back(instance, Act.START, f"{part.name} went down{spent}", "monitor")
     instance.armed = False
     return False
 

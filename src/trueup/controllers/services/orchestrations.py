@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from trueup.controllers.services import moves
@@ -75,17 +75,22 @@ def advance(board: Board, fencings: Iterable[Fencing] = (), *, unasked: bool) ->
     if (orchestration := service.open) is not None:
         _pursue(board, orchestration)
     if service.open is None and unasked:
-        board.blocks, board.due = [], math.inf
-        _undo(board)
-        keep_up(board)
+        _work_towards(board, keep_up)
         _note_waits(board)
 
 
-def _undo(board: Board) -> None:
-    for instance in board.instances:
-        moves.undo(board, instance)
-    # Whether that matters is for the goal to say.
-    board.blocks = []
+def _work_towards(board: Board, goal: Callable[[Board], bool]) -> bool:
+    """Until nothing changes, since one move may clear the way for another."""
+    while True:
+        before = board.service.copy()
+        board.due = math.inf
+        for instance in board.instances:
+            moves.undo(board, instance)
+        # Whether an undo that is stuck matters is for the goal to say.
+        board.blocks = []
+        holds = goal(board)
+        if board.service == before:
+            return holds
 
 
 def _pursue(board: Board, orchestration: Orchestration) -> None:
@@ -96,8 +101,7 @@ def _pursue(board: Board, orchestration: Orchestration) -> None:
         orchestration.origin = [each.name for each in board.instances if each.engaged]
         if orchestration.kind is Kind.RESTART:
             orchestration.bounce = list(orchestration.origin)
-    _undo(board)
-    holds = GOALS[orchestration.kind](board)
+    holds = _work_towards(board, GOALS[orchestration.kind])
     if board.follows_a_fence or any(each.awaited or each.recheck for each in board.instances):
         return
     if holds or not board.unsettled:
@@ -106,9 +110,9 @@ def _pursue(board: Board, orchestration: Orchestration) -> None:
 
 def _conclude(board: Board, orchestration: Orchestration, *, holds: bool) -> None:
     service, kind = board.service, orchestration.kind
-    setbacks = [(s, e, act) for e in board.instances for act, s in e.setbacks.items()]
+    setbacks = [(s, instance) for instance in board.instances for s in instance.setbacks.values()]
     setbacks.sort(key=lambda each: each[0].at)
-    failures = [board.failure(instance, act, setback.cause) for setback, instance, act in setbacks]
+    failures = [board.failure(instance, each.step, each.cause) for each, instance in setbacks]
     unfinished = board.blocks or [Failure(service.name, kind, "nothing more can be done")]
     if holds:
         orchestration.warnings += map(str, failures)
@@ -135,7 +139,7 @@ def _note_waits(board: Board) -> None:
         return
     known = {replace(each, cause="") for each in service.waits}
     for block in board.blocks:
-        told = board.service.instances[block.node or ""].setbacks
+        told = [each.step for each in service.instances[block.node or ""].setbacks.values()]
         if replace(block, cause="") not in known and block.step not in told:
             board.notes.append(("warning", f"waiting, since {block}"))
     service.waits = board.blocks

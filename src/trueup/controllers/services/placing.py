@@ -18,7 +18,7 @@ def unfit(board: Board, instance: Instance) -> tuple[str, str] | None:
         return "check", instance.sight.trouble or "it has not been looked at yet"
     if (setback := board.holding_back(instance, Act.START)) is not None:
         board.wake_at(setback.until)
-        return Act.START, setback.cause
+        return setback.step, setback.cause
     if instance.engaged or board.is_provisioning:
         return None
     if service.is_outdated(instance) or not instance.provisioned:

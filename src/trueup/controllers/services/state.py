@@ -36,6 +36,7 @@ class Wish(StrEnum):
 class Setback:
     """An act that failed. It is final for an orchestration; a daemon tries again `until` on."""
 
+    step: str
     cause: str
     at: float
     until: float
