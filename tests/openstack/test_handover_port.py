@@ -101,7 +101,7 @@ class TestNewFlavorInCloudFormationJson(Handover):
 
 
 class Unschedulable(Scenario):
-    sample = (("before", "POST /servers/{id}/os-interface"),)
+    sample = (("before", "DELETE /servers/{id}"), ("before", "POST /servers/{id}/os-interface"))
 
     def build(self):
         self.flavor = FLAVORS[0]

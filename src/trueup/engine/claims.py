@@ -46,9 +46,15 @@ def hand_back(moves: Moves, successor: Record) -> Record | None:
 def _lender(moves: Moves, successor: Record) -> Record | None:
     for record in () if successor.was_ready else moves.view.of(successor.name):
         fit = record.live and not (record.dying or record.evicted or record.broken)
-        if fit and record.successor == successor.uid:
+        if fit and (record.successor == successor.uid or _has_let_go(record, successor)):
             return record
     return None
+
+
+def _has_let_go(record: Record, successor: Record) -> bool:
+    """It may have done so for an earlier successor, in a run that was cut short."""
+    lost = (claim for claim in record.claims if claim.movable and claim not in record.holds)
+    return record.retired and record.was_ready and any(claim in successor.claims for claim in lost)
 
 
 def _free(moves: Moves, claim: Claim, claimant: Record, elsewhere: HolderElsewhere) -> str | None:
