@@ -13,6 +13,7 @@ from trueup.app import keys, tickets
 from trueup.app.settings import Settings, surroundings
 
 
+@pytest.mark.sweep_only
 def test_an_operator_finds_a_failure_reads_its_log_and_retries_it(shop, tab):
     shop.apply("till", {"drawer": fragile("unjammed"), "bell": file("bell", "drawer")})
     page = tab(shop.server)
@@ -34,6 +35,7 @@ def test_an_operator_finds_a_failure_reads_its_log_and_retries_it(shop, tab):
     expect(page.locator(".timeline tbody th")).to_have_text(["drawer", "bell"])
 
 
+@pytest.mark.sweep_only
 def test_an_update_keeps_scroll_focus_typing_and_an_open_confirmation(shop, tab):
     chain = {f"f{n}": file(f"f{n}", *[f"f{n - 1}"] * bool(n)) for n in range(8)}
     shop.apply("live", {"jam": fragile("never"), **chain})

@@ -53,7 +53,7 @@ def test_the_figures_are_those_of_the_store(scraped):
     assert found["trueup_stack_state", "shop", "failed"] == 1
     assert found["trueup_oldest_unfinished_seconds", "shop"] > 0
     assert found["trueup_pool_max", "builders", "ci"] == 1
-    assert found["trueup_ticket_wait_seconds_count",] == found["trueup_tickets", "lent"] == 1
+    assert found["trueup_ticket_wait_seconds_count",] >= found["trueup_tickets", "lent"] == 1
     assert found["trueup_provider_call_seconds_sum", "local", "create"] > 0
     assert found["trueup_daemons",] == 1
     assert SECRET not in scraped

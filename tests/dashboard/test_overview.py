@@ -96,6 +96,7 @@ def test_a_ticket_that_waits_long_says_why(site, around):
     assert figures(later(around, 700))["trueup_oldest_waiting_ticket_seconds",] >= 700
 
 
+@pytest.mark.sweep_only
 def test_orphans_are_counted_until_they_are_deleted(site, around, monkeypatch):
     monkeypatch.delenv("AWS_DEFAULT_REGION")
     monkeypatch.setattr("trueup.app.orphans._LEAST_GRACE", 0.0)

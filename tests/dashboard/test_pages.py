@@ -7,7 +7,7 @@ import pytest
 
 from tests.dashboard.support import MARKUP, SECRET, Visit, field, file, fragile, later, words
 from tests.stacks.conftest import command, until
-from trueup.app import keys, sign_ins
+from trueup.app import keys, sign_ins, tickets
 from trueup.app.settings import Settings, surroundings
 
 PAGES = (
@@ -156,3 +156,18 @@ def test_a_long_log_is_cut_to_its_end(shop, operator):
     shop.apply("noisy", {"loud": noisy})
     page = operator.get("resource", stack="noisy", name="loud")
     assert "\n50000\n100%\n" in page and "\n1000\n" not in page and "Only its end" in page
+
+
+@pytest.mark.sweep_only
+def test_a_pools_machine_is_replaced_only_as_it_was_shown(shop, operator, store):
+    pool = {"tags": ["own"], "max": 1, "max_prealloc": 1, "member": command()}
+    shop.apply("farm", {"hands": {"type": "Trueup::Pool", "properties": pool}})
+    until(lambda: shop.status("farm").pools[0].machines == {"free": 1})
+    [first], form = shop.objects("hands"), {"verb": "replace", "stack": "farm", "name": "hands.0"}
+    while_free = field(operator.post("act", **form).text, "agreed")
+    ticket = tickets.take(store, ["own"])
+    asked = operator.post("act", agreed=while_free, **form).text
+    assert "Things have changed" in asked and f"ticket {ticket.id} fails" in asked
+    assert "is to be deleted" in operator.post("act", agreed=field(asked, "agreed"), **form).text
+    until(lambda: first not in shop.objects("hands"))
+    assert tickets.close(store, ticket.id).cause == "an operator had its machine deleted"

@@ -88,6 +88,7 @@ def test_a_pruned_outbox_tells_no_old_run_again(site, around, hook):
     assert len(hook.bodies) == 1
 
 
+@pytest.mark.sweep_only
 def test_what_a_killed_daemon_was_sending_is_sent_again(site, around, hook, daemon):
     tick(around, hook)
     fail(site)
