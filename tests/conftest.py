@@ -1,3 +1,4 @@
+import gc
 import os
 
 from tests.store.postgres import postgres, postgres_server  # noqa: F401
@@ -37,3 +38,9 @@ def pytest_collection_modifyitems(config, items):
         left_out = [item for item in items if item.get_closest_marker("sweep_only")]
         config.hook.pytest_deselected(items=left_out)
         items[:] = [item for item in items if not item.get_closest_marker("sweep_only")]
+
+
+def pytest_collection_finish():
+    # Otherwise the collector keeps walking all that was imported.
+    gc.freeze()
+    gc.set_threshold(50_000)

@@ -93,6 +93,7 @@ def test_two_daemons_and_foreground_commands_do_each_thing_once(site, daemon):
         each.stop()
 
 
+@pytest.mark.sqlite_only
 def test_the_log_masks_secrets_and_a_stack_it_cannot_read_stops_no_other(site, daemon, tmp_path):
     secret = {"parameters": {"p": {"type": "string", "hidden": True}}}
     leaky = command(then='echo "$P" >&2; exit 1', env={"P": {"get_param": "p"}})
@@ -141,6 +142,7 @@ def test_a_process_that_it_started_outlives_it(site, daemon):
 
 
 @pytest.mark.sweep_only
+@pytest.mark.sqlite_only
 def test_it_leaves_when_its_store_is_taken_away(daemon, tmp_path):
     running = daemon()
     (tmp_path / "state").rename(tmp_path / "elsewhere")

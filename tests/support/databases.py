@@ -4,14 +4,13 @@ import pytest
 
 from tests.support.sampling import sampled
 
-# Those of their tests that are marked `sqlite_only` handle the database's file.
+# Those of their tests that are marked `sqlite_only` are about SQLite's own behaviour.
 _ON_BOTH = (
     "tests/daemon/test_daemon.py",
     "tests/daemon/test_pruning.py",
     "tests/daemon/test_status.py",
     "tests/groups/test_rollouts.py",
     "tests/healing/",
-    "tests/pools/test_ledger.py",
     "tests/pools/test_reuse.py",
     "tests/pools/test_tickets.py",
     "tests/stacks/",
@@ -21,6 +20,9 @@ _ON_BOTH = (
 # Without `--sweep`, only these run on PostgreSQL.
 _SAMPLE = {
     "test_a_backup_made_in_mid_run_resumes_that_run",
+    "test_a_second_key_never_seals_a_part_of_the_store",
+    "test_a_wait_ends_when_its_ticket_expires",
+    "test_the_files_of_a_deleted_object_go_after_a_day_and_a_live_ones_stay",
 }
 
 

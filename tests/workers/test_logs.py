@@ -74,5 +74,5 @@ def test_logs_go_with_their_record_on_every_machine_and_another_stores_stay(stor
         pruning.drop(transaction, transaction.stack("app"), gone, now)
     for each in stores:
         tidy(each)
-    assert [path.name for path in (here.folder / "logs").glob("[!.]*")] == ["alien.log"]
+    assert [path.name for path in (here.folder / "logs").iterdir()] == ["alien.log"]
     assert read(there) == b""

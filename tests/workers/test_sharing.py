@@ -6,12 +6,17 @@ import signal
 import pytest
 from cryptography.fernet import Fernet
 
+import trueup as api
+from tests.pools.conftest import pool
 from tests.stacks.conftest import OBJECT, command, gate, until
+from tests.support.sshd import running_sshd
 from tests.workers.team import PATIENCE
 from tests.workers.yard import crate
 from trueup.app.history import log_files
 from trueup.app.why import why
+from trueup.drivers.catalog import DriverCatalog
 from trueup.engine.sharing import AWAITS_SCRIPT
+from trueup.store import paces
 
 SAYS_WHERE = "echo $MACHINE >> makers; echo made on $MACHINE >&2"
 
@@ -76,6 +81,14 @@ def test_a_worker_whose_credentials_are_refused_leaves_the_work_to_another(team,
     bad = team.start("bad")
     team.order("app", {f"c{n}": crate() for n in range(60)})
     bad.expect("the key has expired")
+
+    def pauses():
+        with team.around.store.read() as transaction:
+            return [
+                each for each in paces.current(transaction, team.around.clock()) if each.refused
+            ]
+
+    assert until(pauses)[0].place == 'yard {"account": "ours"}'
     team.start("good")
     team.finish("app")
     assert len(yard.crates()) == 60
@@ -124,6 +137,49 @@ def test_a_labelled_script_is_picked_up_by_the_next_worker_on_its_machine(team, 
         os.kill(script, signal.SIGKILL)
         raise
     assert site.journal() == ["create vm"]
+
+
+@pytest.mark.sweep_only
+def test_a_script_on_a_host_is_picked_up_from_any_machine(team, monkeypatch):
+    with running_sshd() as sshd:
+        monkeypatch.setenv("TRUEUP_SSH_CONFIG", str(sshd.config))
+        (sshd.home / "world").mkdir()
+        team.gather(first := team.start("a"))
+        team.order("app", {"vm": command(then=gate("first"), host=sshd.address)})
+        until((sshd.home / "first.at").exists)
+        team.start("b")
+        first.kill()
+        (sshd.home / "first.open").touch()
+        team.finish("app")
+        assert (sshd.home / "journal").read_text() == "create vm\n"
+        assert len(os.listdir(sshd.home / "world")) == 1
+
+
+@pytest.mark.sweep_only
+def test_a_destroy_deletes_the_machines_that_no_daemon_can_reach(team, site):
+    team.folder = site.folder
+    home, _ = team.gather(team.start("home", MACHINE=""), team.start("far"))
+    team.order("app", {"p": pool()})
+    until(lambda: team.resources("app").get("p.0") and team.resources("app")["p.0"].id)
+    home.stop()
+    site.destroyed(state=team.url)
+
+
+@pytest.mark.sweep_only
+def test_ec2_is_in_reach_in_any_region_of_the_same_account_only(aws, tmp_path):
+    driver = DriverCatalog().driver("AWS::EC2::VPC")
+    scope = driver.scope(tmp_path)
+    assert driver.out_of_reach({**scope, "region": "eu-west-1"}) is None
+    assert "account 1 " in driver.out_of_reach({**scope, "account": "1"})
+
+
+@pytest.mark.sweep_only
+def test_a_worker_that_lacks_a_later_key_says_so_in_status(team):
+    team.gather(keyless := team.start("a"))
+    file = team.write("app", {"c": crate(), "word": {"type": "OS::Heat::RandomString"}})
+    assert api.apply(file, state=team.url).ok
+    keyless.expect("TRUEUP_KEY_FILE", level="error", stack="app")
+    assert "see its log" in until(lambda: team.resources("app")["c"].unreachable)
 
 
 def test_a_worker_with_another_key_does_not_start(team, tmp_path):

@@ -65,7 +65,7 @@ def logs_of(around: Surroundings, stack: str, uid: str) -> list[Path]:
 
 def tidy(store: Store) -> None:
     """Remove the files of records that another machine has pruned."""
-    paths = [path for name in ("logs", "work") for path in (store.folder / name).glob("[!.]*")]
+    paths = [path for name in ("logs", "work") for path in (store.folder / name).glob("*")]
     ended = set(logs.ended(store, {path.name.partition(".")[0] for path in paths}))
     for path in paths:
         if path.name.partition(".")[0] in ended:

@@ -31,7 +31,7 @@ _OF_ONE = sa.and_(_L.uid == sa.bindparam("one"), _L.station == sa.bindparam("at_
 def publish(store: Store, station: str) -> None:
     """Store what this machine's logs have gained. Any number of processes may do it at once."""
     folder, began = store.folder / "logs", time.time()
-    mark = folder / f".published-{store.id}"
+    mark = store.folder / f"logs-published-{store.id}"
     if uids := sorted(_changed_since(folder, _modified(mark) - _SLACK)):
         for first in range(0, len(uids), _CHUNK):
             _publish(store, station, folder, uids[first : first + _CHUNK])
@@ -104,7 +104,7 @@ def _publish(store: Store, station: str, folder: Path, uids: list[str]) -> None:
                 transaction.connection.execute(old, which)
 
 
-def _next_piece(log: Path, last: sa.Row[Any] | None) -> dict[str, Any] | None:
+def _next_piece(log: Path, last: Any) -> dict[str, Any] | None:
     data, piece = b"", {}
     # When a log is full it becomes the older of two.
     for path in Path(f"{log}.1"), log:

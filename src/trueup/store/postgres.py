@@ -43,7 +43,7 @@ class Postgres:
         except (sa.exc.ArgumentError, ValueError):
             raise InputError("the state URL should read postgresql://USER@HOST:PORT/NAME") from None
         self.clock = Clock()
-        self._sessions = Sessions(dict(parameters))
+        self._sessions: Sessions = Sessions(dict(parameters))
         sa.event.listen(self.engine, "checkout", self._check)
         sa.event.listen(self.engine, "handle_error", _drop_if_lost)
 

@@ -27,7 +27,7 @@ _LONGEST_THOUGHT = 120.0
 _ROUND = 0.5
 
 # For libpq, unless the URL says otherwise. They find a peer that has vanished in about 10 s.
-DEFAULTS = {
+DEFAULTS: dict[str, Any] = {
     "application_name": "trueup",
     "client_encoding": "utf8",
     "connect_timeout": 5,
