@@ -109,7 +109,8 @@ def test_a_secret_is_in_no_reply_log_or_file(server):
         if method == "GET" and "/stacks/" in path:
             path = path.replace("stacks/77777", "stacks/secret").replace("runs/77777", "runs/1")
             path = f"{path.replace('77777', 'b')}?resources=true&seconds=0"
-            replies.append(server.request("GET", path).text)
+            status = 404 if "/services/" in path else 200
+            replies.append(server.request("GET", path, status=status).text)
     replies.append(server.request("GET", "/metrics").text)
     for wrong in (
         {"change": change | {"parameters": [SECRET]}},

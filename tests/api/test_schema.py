@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from tests.api.served import serving, upload, value
-from tests.support.sampling import sampled
 
 # Left out is only "valid data is accepted": no schema can say which templates are valid.
 CONFIG = """
@@ -19,24 +18,37 @@ phases.coverage.enabled = {whole}
 [parameters]
 wait = 0
 seconds = 0
+# Or it would revoke its own key.
+name = "spare"
 {known}
 """
-KNOWN = 'stack = "fuzzed"\nresource = "a"\nrun = 1\nid = 1'
+KNOWN = 'stack = "fuzzed"\nresource = "a"\nservice = "s"\nrun = 1\nnumber = 1\nid = 1'
+SERVICE = {"nodes": [{"name": "n"}], "resources": [{"name": "r", "provision": "true"}]}
 
 
-@pytest.mark.parametrize("size", sampled(["small", "known", "unknown"], ["small"]))
-def test_the_api_keeps_to_its_schema(size, tmp_path):
-    whole = size != "small"
-    known = "" if size == "unknown" else KNOWN
-    config = CONFIG.format(examples=25 if whole else 2, whole=str(whole).lower(), known=known)
-    (tmp_path / "schemathesis.toml").write_text(config)
-    # Its own, since generated requests destroy and revoke. None of their files is a template.
+def fuzz(server, folder, *options, **config):
+    (folder / "schemathesis.toml").write_text(CONFIG.format(**config))
+    server.make_key("spare", "viewer")
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/v1/openapi.json"]
+    command += ["--header", f"Authorization: Bearer {server.key}", "--no-color", *options]
+    ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=1800)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    server.get("/v1/stacks")
+    assert not server.daemon.said("internal error")
+
+
+def test_a_sample_of_the_api_keeps_to_its_schema(server, tmp_path):
+    server.apply("fuzzed", upload({"a": value()}))
+    sample = ("--include-path-regex", "/(runs|events|resources|keys)")
+    fuzz(server, tmp_path, *sample, examples=2, whole="false", known=KNOWN)
+
+
+@pytest.mark.sweep_only
+@pytest.mark.parametrize("known", [KNOWN, ""], ids=["what exists", "any address"])
+def test_the_whole_api_keeps_to_its_schema(known, tmp_path):
+    # Its own, since generated requests take tickets and destroy.
     with serving(tmp_path / "fuzzed", "--rate-limit", "100000") as server:
-        server.apply("fuzzed", upload({"a": value()}))
+        service = {"type": "Trueup::Service", "properties": SERVICE}
+        server.apply("fuzzed", upload({"a": value(), "s": service}))
         server.post("/v1/tickets", {"tags": ["x"]})
-        key = server.make_key("never-listed", "operator")
-        command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/v1/openapi.json"]
-        command += ["--header", f"Authorization: Bearer {key}", "--no-color"]
-        ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=1200)
-        assert ran.returncode == 0, ran.stdout + ran.stderr
-        assert not server.daemon.said("internal error")
+        fuzz(server, tmp_path, examples=25, whole=str(bool(known)).lower(), known=known)

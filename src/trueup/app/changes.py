@@ -15,7 +15,7 @@ from trueup.model.plans import Plan
 
 def _require_kind(schema: dict[str, Any]) -> None:
     if "kind" in schema["properties"]:
-        schema["required"] = ["kind", *schema.get("required", ())]
+        schema["required"] = sorted({"kind", *schema.get("required", ())})
 
 
 class Strict:

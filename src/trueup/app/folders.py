@@ -13,7 +13,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from trueup.app.uploads import Content
@@ -41,11 +41,16 @@ class StackFolder:
 
         With `keep`, they stay if the block succeeds.
         """
-        if not files or not self._missing(files):
+        if not files:
             yield
             return
-        with self._locked() as manifest:
-            lent = {name: files[name] for name in self._missing(files)}
+        with ExitStack() as held:
+            # Under the lock, or what another plan has been lent would pass for being there.
+            manifest = held.enter_context(self._locked())
+            if not (lent := {name: files[name] for name in self._missing(files)}):
+                held.close()
+                yield
+                return
             try:
                 self._write_manifest(manifest | dict.fromkeys(lent, _LENT))
                 self._move_in(self._stage(lent))
