@@ -107,7 +107,8 @@ def test_a_secret_is_in_no_reply_log_or_file(server):
     assert "no ***" in replies[-1]["verdict"]
     for method, path in routes(server):
         if method == "GET" and "/stacks/" in path:
-            path = path.replace("stacks/77777", "stacks/secret").replace("runs/77777", "runs/1")
+            path = path.replace("stacks/77777", "stacks/secret")
+            path = re.sub("(runs|orchestrations)/77777", r"\1/1", path)
             path = f"{path.replace('77777', 'b')}?resources=true&seconds=0"
             status = 404 if "/services/" in path else 200
             replies.append(server.request("GET", path, status=status).text)

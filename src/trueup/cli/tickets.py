@@ -176,7 +176,7 @@ def _fall_short(
     else:
         after = format_duration(timeout or 0.0)
         code, verdict = Exit.TIMED_OUT, f"{call.command} timed out after {after}: {verdict}; {fate}"
-    call.answer_failure(verdict, **asdict(left))
+    call.answer_failure(verdict, **asdict(left) | {"waiting_for": found.waiting_for})
     call.fail(verdict)
     return code
 
