@@ -74,7 +74,7 @@ def matching(standing: Standing, text: str, state: str, group: str) -> list[Reso
 
 
 def rows(resources: Sequence[ResourceStatus], *, fold: bool) -> list[Row]:
-    """The worst first, and otherwise in dependency order."""
+    """The worst first; among equals groups and pools, and then in dependency order."""
     heads = {each.name for each in resources if each.group is None} if fold else set()
     members: dict[str | None, list[ResourceStatus]] = {}
     for each in resources:
@@ -83,7 +83,7 @@ def rows(resources: Sequence[ResourceStatus], *, fold: bool) -> list[Row]:
     # A group's old incarnations have no object, and only repeat its row.
     current = {row.resource.name for row in found if row.members and not row.resource.retired}
     found = [row for row in found if not (row.resource.retired and row.resource.name in current)]
-    return sorted(found, key=lambda row: row.urgency)
+    return sorted(found, key=lambda row: (row.urgency, not row.members))
 
 
 def mentions(text: str, *parts: str | None) -> bool:
