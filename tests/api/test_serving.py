@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from tests.api.served import serving, upload, value
-from tests.cli.stacks import write
+from tests.cli.stacks import command, write
 from tests.daemon.conftest import daemon, site  # noqa: F401
 from tests.support.aws.errors import EXPIRED
 from tests.support.cli import PATIENCE, finish, read_until, started, wait_until
@@ -69,3 +69,31 @@ def test_refused_credentials_are_shown_while_the_daemon_waits(aws, tmp_path):
 def answers(server):
     with suppress(OSError):
         return server.get("/healthz")
+
+
+@pytest.mark.sweep_only
+def test_scripts_stay_with_the_server_that_accepted_them(tmp_path):
+    # A label stands in for a machine.
+    with (
+        serving(tmp_path / "a", env={"TRUEUP_LABEL": "a"}) as first,
+        serving(tmp_path / "b", state=first.state, env={"TRUEUP_LABEL": "b"}) as second,
+    ):
+        second.key, change = first.key, upload({"x": command("touch x", delete="rm x")})
+        first.apply("app", change)
+        assert (
+            "cannot be reached from here" in second.start_run("app", change, status=400)["detail"]
+        )
+        assert (first.folder_of("app") / "x").exists()
+        second.apply("app", {"kind": "destroy"})
+        assert not (first.folder_of("app") / "x").exists()
+
+
+@pytest.mark.sweep_only
+def test_beside_resalloc_the_api_has_an_address_of_its_own(tmp_path, trueup):
+    (tmp_path / "server.yaml").write_text("{}")
+    (tmp_path / "pools.yaml").write_text("{}")
+    options = ("--resalloc", tmp_path, "--no-import")
+    assert "needs --api-listen" in trueup("serve", *options, "--rate-limit", "5", code=2).err
+    with serving(tmp_path / "both", *options, "--api-listen", "127.0.0.1:0") as server:
+        assert server.url not in server.daemon.expect("resalloc clients")["text"]
+        assert [each["name"] for each in server.get("/v1/stacks")["items"]] == ["resalloc"]
