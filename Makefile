@@ -17,7 +17,7 @@ test: $(VENV)/.dev
 
 # Every crash point and many more seeds, where `test` samples them.
 sweep: $(VENV)/.dev
-	$(PYTEST) --sweep $(ARGS)
+	FUZZ_EXAMPLES=$${FUZZ_EXAMPLES:-150} $(PYTEST) --sweep $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

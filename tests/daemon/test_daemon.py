@@ -183,3 +183,16 @@ def test_it_stops_whichever_thread_takes_the_signal(daemon):
 )
 def test_bad_input(trueup, arguments, complaint):
     assert complaint in trueup(*arguments.split(), code=2).last_line
+
+
+def test_what_is_forgotten_is_made_anew_only_by_the_next_apply(site, daemon, trueup):
+    site.write({"kept": command(), "witness": file("witness")})
+    site.applied()
+    daemon()
+    before = site.objects()
+    trueup("forget", "app/kept", "--yes")
+    # By the time this is mended, the daemon has had its chance.
+    (site.folder / "witness").write_text("tampered")
+    until(lambda: is_mended(site.folder / "witness"))
+    assert (site.objects(), site.phases()["kept"]) == (before, "pending")
+    assert site.applied().plan.changes["create"] == 1

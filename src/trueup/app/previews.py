@@ -111,7 +111,7 @@ def _of_forgetting(around: Surroundings, stack: str, resource: str) -> Preview:
     ]
     summary = _FORGET if effects else "This drops the record. No object has been made for it."
     if resource in snapshot.revision.definition.resources and not snapshot.destroyed:
-        summary += " The stack still declares it, so a daemon or the next apply makes a new one."
+        summary += " The stack still declares it, so the next apply makes a new one."
     return Preview(
         summary, effects, True, _token(effects, [each.uid for each in records if each.live])
     )

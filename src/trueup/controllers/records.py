@@ -29,7 +29,10 @@ def forget(around: Surroundings, stack: str, name: str) -> list[Record]:
     """Returns the records as they were."""
     with around.store.write() as transaction:
         transaction.lock(stack)
-        return drop(transaction, stack, name, around.clock())
+        forgotten, state = drop(transaction, stack, name, around.clock()), transaction.stack(stack)
+        if state is not None and forgotten:
+            transaction.save_stack(replace(state, forgotten=merged(state.forgotten, [name])))
+        return forgotten
 
 
 def drop(transaction: Transaction, stack: str, name: str, now: float) -> list[Record]:

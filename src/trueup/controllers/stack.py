@@ -64,7 +64,7 @@ def submit(
             )
             stack = replace(stack, run=run, generation=stack.generation + 1)
             event = f"{proposal.kind} started: run {number}, revision {stack.revision}"
-        stack = replace(stack, round=stack.round + 1)
+        stack = replace(stack, round=stack.round + 1, forgotten=())
         transaction.save_stack(stack)
         transaction.save_records(name, _restate(around, transaction, stack, proposal, now))
         transaction.add_events(name, [Event(now, run.number, None, "info", event)])

@@ -181,6 +181,10 @@ class Arranger:
                     raise Refused("delete", "it is protected; rerun with --allow-data-loss")
                 moves.retire(current)
             return None
+        refilled = resource.member is not None or resource.policy is not None
+        if current is None and moves.upkeep and name in view.stack.forgotten and not refilled:
+            # Its object may well exist, and be about to be imported.
+            return self._stay(name, "an apply, since it was forgotten")
         current = current and (hand_back(moves, current) or current)
         if resource.policy is not None:
             return self._arrange_group(resource)

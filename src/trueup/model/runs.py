@@ -73,6 +73,8 @@ class Stack:
     output_expressions: Mapping[str, Expression] = field(default_factory=dict)
     outputs: Mapping[str, Any] = field(default_factory=dict)
     hidden_outputs: tuple[str, ...] = ()
+    # The resources forgotten since the last request. Only the next one makes them anew.
+    forgotten: tuple[str, ...] = ()
     # Daemons leave it alone.
     paused: bool = False
     # When the past hour's health replacements began, by group; "" for resources in none.
