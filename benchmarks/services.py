@@ -1,4 +1,4 @@
-"""How much Trueup adds to a failover, how soon a verdict comes, and what watching costs. Needs root."""
+"""What Trueup adds to a failover, how soon a verdict comes, and what watching costs. Needs root."""
 
 import argparse
 import json

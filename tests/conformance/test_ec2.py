@@ -17,7 +17,8 @@ SAMPLE = ("AWS::EC2::Instance", "AWS::EC2::EIP", "AWS::EC2::Route")
 def test_every_built_in_type_has_a_case():
     cases = {*CASES, *test_local.CASES, *test_records.CASES, *OPENSTACK_CASES}
     # That one is checked in tests/resalloc/test_driver.py.
-    assert cases | {"Trueup::ResallocMachine"} == set(BUILT_IN)
+    # A service's provider is the store itself, so the simulator tests it instead.
+    assert cases | {"Trueup::ResallocMachine", "Trueup::Service"} == set(BUILT_IN)
 
 
 @pytest.mark.parametrize("name", sampled(CASES, SAMPLE))

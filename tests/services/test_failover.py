@@ -1,4 +1,4 @@
-"""Three real sshd hosts. An observer that reads their process tables sees where the service runs."""
+"""Three real sshd hosts. An observer sees in their process tables where the service runs."""
 
 import os
 import signal

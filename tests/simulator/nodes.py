@@ -1,4 +1,4 @@
-"""Simulated nodes. A script's text is `ACT RESOURCE`, and takes effect some time after it starts."""
+"""Simulated nodes. A script's text is `ACT RESOURCE`, and takes effect while it runs."""
 
 from dataclasses import dataclass, field
 
