@@ -17,6 +17,7 @@ _ON_BOTH = (
     "tests/store/test_backups.py",
     "tests/store/test_secrets.py",
 )
+_READS_THE_FOLDER = {"test_a_hidden_parameter_is_nowhere_in_the_state_or_in_what_is_shown"}
 # Without `--sweep`, only these run on PostgreSQL.
 _SAMPLE = {
     "test_a_backup_made_in_mid_run_resumes_that_run",
@@ -28,7 +29,8 @@ _SAMPLE = {
 
 def pytest_generate_tests(metafunc):
     test = metafunc.definition
-    if test.nodeid.startswith(_ON_BOTH) and not test.get_closest_marker("sqlite_only"):
+    sqlite_only = test.get_closest_marker("sqlite_only") or test.originalname in _READS_THE_FOLDER
+    if test.nodeid.startswith(_ON_BOTH) and not sqlite_only:
         both = ["sqlite", "postgresql"]
         plain = both if test.originalname in _SAMPLE else both[:1]
         metafunc.parametrize("own_state", sampled(both, plain), indirect=True)

@@ -5,10 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.stacks.conftest import command
+from tests.store.support import SECRET
+from trueup.app.settings import Settings, surroundings
 from trueup.app.station import tidy
 from trueup.model.phases import Phase
 from trueup.model.records import Record
-from trueup.store import Store, logs, pruning
+from trueup.store import Store, logs, pruning, schema
 
 
 @pytest.fixture
@@ -76,3 +79,14 @@ def test_logs_go_with_their_record_on_every_machine_and_another_stores_stay(stor
         tidy(each)
     assert [path.name for path in (here.folder / "logs").iterdir()] == ["alien.log"]
     assert read(there) == b""
+
+
+def test_a_secret_that_a_script_prints_is_in_no_row(url, site, postgres, monkeypatch):
+    monkeypatch.setenv("TRUEUP_STATE", url)
+    vm = command(then='echo "it is $P" >&2', env={"P": {"get_param": "p"}})
+    site.write({"vm": vm}, parameters={"p": {"type": "string", "hidden": True}})
+    site.applied(parameters={"p": SECRET})
+    with surroundings(Settings()) as around:
+        logs.publish(around.store, around.station)
+    rows = repr([postgres.execute(f"SELECT * FROM {each}", url) for each in schema.metadata.tables])
+    assert "it is ***" in rows and SECRET not in rows

@@ -11,7 +11,6 @@ from tests.pools.conftest import pool
 from tests.stacks.conftest import until
 from tests.store.support import SECRET, eventually, python
 from tests.support.cli import PATIENCE
-from tests.support.sampling import sampled
 from trueup.app import tickets
 from trueup.app.settings import Settings, surroundings
 from trueup.app.waiting import text_of
@@ -106,7 +105,8 @@ migrating.migrate(settings.Settings(state), url)
 POINTS = ["INSERT INTO incarnations", "INSERT INTO forwarding", "finish"]
 
 
-@pytest.mark.parametrize("point", sampled(POINTS, POINTS[1:2]))
+@pytest.mark.sweep_only
+@pytest.mark.parametrize("point", POINTS)
 def test_after_a_kill_at_most_one_store_works_and_a_rerun_completes(point, shop, url, trueup):
     shop.applied()
     assert python(KILLED, shop.state, url, point).returncode == -signal.SIGKILL

@@ -182,6 +182,7 @@ def test_a_worker_that_lacks_a_later_key_says_so_in_status(team):
     assert "see its log" in until(lambda: team.resources("app")["c"].unreachable)
 
 
+@pytest.mark.sweep_only
 def test_a_worker_with_another_key_does_not_start(team, tmp_path):
     for name in "right", "wrong":
         (tmp_path / name).write_bytes(Fernet.generate_key())

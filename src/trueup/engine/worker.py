@@ -34,6 +34,8 @@ from trueup.store.errors import Unreachable
 _IDLE = 0.1
 # How often a daemon's checks on a process that it waits for. A death rings no bell.
 _VIGIL = 0.5
+# A worker with no room follows its peers' commits only this often: each round takes the lock.
+_BUSY = 1.0
 # If it waits this long for the stack's lock, so may others have, who needed it to renew a lease.
 _HELD_UP = 2.0
 
@@ -168,6 +170,8 @@ class Worker:
         is_due = self._next_due() <= now or self._leases.awaited_has_lapsed(now)
         if self._is_working and (is_due or self._advancer.can_release or self._share.has_news):
             return True
+        if self._dispatcher.room <= 0 and now < self._last_round + _BUSY and self._share.is_shared:
+            return False
         with self._around.store.read() as transaction:
             if self._is_working and self._steward and self._steward.has_news(transaction):
                 return True
