@@ -175,7 +175,8 @@ def test_a_switch_survives_the_death_of_its_worker(rig):
 
 
 @pytest.mark.sweep_only
-def test_a_second_worker_finishes_the_failover_of_the_first(rig):
+@pytest.mark.parametrize("own_state", ["sqlite", "postgresql"], indirect=True)
+def test_a_second_worker_finishes_the_failover_of_the_first(rig, own_state):
     rig.apply()
     first = rig.daemon()
     home = rig.cluster.home("n2")
