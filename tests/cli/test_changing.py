@@ -110,7 +110,7 @@ def test_the_verdict_is_the_last_line_and_other_failures_come_before(trueup):
     assert ran.last_line.startswith(f"apply failed: create failed on {first}: ")
     assert ran.last_line.endswith("x" * 200)
     assert ran.err.splitlines()[-2].startswith(f"also: create failed on {second}: ")
-    assert ran.json["failures"][0].keys() == {"resource", "step", "node", "cause"}
+    assert ran.json["failures"][0].keys() == {"resource", "step", "node", "cause", "within"}
 
 
 def test_a_plan_that_cannot_tell_fails(trueup):
