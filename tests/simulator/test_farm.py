@@ -102,7 +102,7 @@ SABOTAGES = {
 }
 
 
-@pytest.mark.parametrize("promise", sampled(list(SABOTAGES), ["one holder", "no collateral"]))
+@pytest.mark.parametrize("promise", sampled(list(SABOTAGES), ["one holder"]))
 def test_the_checker_catches_a_broken_pool(promise, monkeypatch, tmp_path):
     sabotage, story = SABOTAGES[promise]
 
@@ -163,7 +163,7 @@ def full_farm(folder, size):
     return farm, farm.checker.ours()
 
 
-@pytest.mark.parametrize("size", [1, 3])
+@pytest.mark.parametrize("size", sampled([1, 3], [3]))
 def test_a_full_pool_whose_machines_all_die_comes_back(size, tmp_path):
     farm, things = full_farm(tmp_path, size)
     farm._plague()
@@ -172,7 +172,7 @@ def test_a_full_pool_whose_machines_all_die_comes_back(size, tmp_path):
     assert len(set(farm.checker.ours()) - set(things)) == len(farm.checker.ours()) == size
 
 
-@pytest.mark.parametrize("size", [1, 3])
+@pytest.mark.parametrize("size", sampled([1, 3], [1]))
 def test_a_full_pool_loses_nothing_while_checks_and_deletes_fail(size, tmp_path, monkeypatch):
     farm, things = full_farm(tmp_path, size)
     farm.hooks.blind_until = farm.clock.now + 200
