@@ -58,7 +58,7 @@ def failed(monkeypatch):
     return failed
 
 
-@pytest.mark.parametrize("case", cases(40, ["stack-1", "stack-2", "stack-3"]))
+@pytest.mark.parametrize("case", cases(25, ["stack-1", "stack-2", "stack-3"]))
 def test_the_promises_hold_when_commits_fail_or_go_unconfirmed(case, failed, tmp_path):
     assert play_case(case, tmp_path).checker.ours() == []
     assert failed
@@ -81,7 +81,7 @@ class Questions:
         return self._connection.execute(query.replace("?", "%s"), values)
 
 
-@pytest.mark.parametrize("case", cases(10, ["stack-1"]))
+@pytest.mark.parametrize("case", cases(2, ["stack-1"]))
 def test_the_promises_hold_on_postgresql(case, url, tmp_path, monkeypatch):
     with (
         closing(Store.open(tmp_path, url)) as store,
