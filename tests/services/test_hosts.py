@@ -51,6 +51,18 @@ def test_any_other_host_that_does_not_answer_fails_the_apply(trueup, sshd):
 
 
 @pytest.mark.sweep_only
+def test_a_node_under_a_new_address_or_name_keeps_what_is_shared(trueup, sshd):
+    disk = {"name": "disk", "shared": True, "provision": "echo $TRUEUP_LEADER >> ran"}
+    disk["unprovision"] = "echo undone >> ran"
+    respelt = sshd.address.partition("@")[2]
+    for name, host in ("n1", sshd.address), ("n1", respelt), ("main", respelt):
+        app = service(disk, nodes=[{"name": name, "host": host}])
+        Path("s.yaml").write_text(json.dumps({"resources": {"app": app}}))
+        trueup("apply", "s.yaml")
+    assert (sshd.home / "ran").read_text().split() == ["1", "0", "0"]
+
+
+@pytest.mark.sweep_only
 def test_the_example_serves_from_each_node_in_turn(trueup):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

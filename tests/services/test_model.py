@@ -149,7 +149,7 @@ def test_a_daemon_restarts_within_the_budget_and_then_moves_it(trueup, daemon):
     wait_until(lambda: not trueup("service", "status", "s/app", "--json").json["nodes"][0]["task"])
     Path("up.n1.web").unlink()
     running.expect("up on n2")
-    assert trace() == ["start web n1", "stop web n1", "start web n2"]
+    assert trace() == ["stop web n1", "start web n1", "stop web n1", "start web n2"]
 
     # Neither the service's own watch nor its stack's undoes a stop.
     assert "stop accepted" in trueup("service", "stop", "s/app").out

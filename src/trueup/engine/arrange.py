@@ -117,6 +117,9 @@ class Arranger:
         elif old.live and not new.live and self.rules(new.type).detached:
             # A delete script that ignores the uid removes its successor's object.
             suspects = [self.view.current(new.name)]
+            if self.catalog.driver(new.type).solitary:
+                # Its successor may have another name, and have taken over what it has just undone.
+                suspects += (each for each in self.view.settled.values() if each.type == new.type)
         elif new.dying and new.error and new.error != old.error:
             # What is in its way may be a latecomer that has landed since the last look.
             for tombstone in (

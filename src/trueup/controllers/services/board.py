@@ -13,7 +13,7 @@ from trueup.model.records import Failure
 
 _FIRST_BACK_OFF = 2.0
 # What goes down again as often as it is started must not keep an orchestration open.
-_MOST_TRIES = 2
+_MOST_TRIES = 3
 
 # A host and its fence command. Services that share one share its result.
 FenceKey = tuple[str | None, str | None]

@@ -30,12 +30,15 @@ class StoreConductor:
         with self._around.store.read() as transaction:
             service = services.read(transaction, Service, target.uid)
             record = transaction.record(target.uid)
-        if service is None or record is None or not service.applied:
-            return False
-        if (service.spec, service.name) != (target.spec, target.resource):
+        if service is None or record is None:
             return False
         # An orchestration that has just ended has looked for itself, and its verdict stands.
         if target.attempt is not None and record.budget.suspect is not None:
+            return False
+        # What an operator has stopped or frozen takes a changed spec only with the next apply.
+        if target.unattended and service.proven and (service.frozen or service.wish is not Wish.UP):
+            return True
+        if not service.applied or (service.spec, service.name) != (target.spec, target.resource):
             return False
         if target.attempt is not None and PROVISION in record.budget.ran:
             return True

@@ -64,6 +64,8 @@ def _has_its_turn(board: Board, instance: Instance) -> bool:
     holders = _holders(board)
     if instance not in holders or not instance.engaged:
         return True
+    if len(holders) < board.service.spec.copies:
+        return False
     if any(not each.armed for each in holders if not _awaits(board, each)):
         return False
     waiting = [each for each in holders if _awaits(board, each)]
@@ -122,6 +124,8 @@ def _provision(board: Board) -> bool:
         outdated = service.spec.node(instance.name) and service.is_outdated(instance)
         if outdated and _has_its_turn(board, instance):
             refit(board, instance)
+    # Nobody can make a shared resource while a node that is to go has half made it.
+    _dismiss_the_removed(board, [each for each in board.instances if each.leading])
     if not all(each.answered or each.sight.trouble for each in board.instances):
         return False
     untouched = not any(each.live for each in board.instances)
@@ -136,7 +140,7 @@ def _provision(board: Board) -> bool:
                 _provide(board, instance)
         return False
     held += [not _awaits(board, each) and _provide(board, each) for each in _followers(board)]
-    return all(held) and _dismiss_the_removed(board)
+    return all(held) and _dismiss_the_removed(board, board.instances)
 
 
 def _provide(board: Board, instance: Instance) -> bool:
@@ -147,12 +151,13 @@ def _provide(board: Board, instance: Instance) -> bool:
     return moves.bring_up(board, instance, provisioning=True)
 
 
-def _dismiss_the_removed(board: Board) -> bool:
+def _dismiss_the_removed(board: Board, among: list[Instance]) -> bool:
     service = board.service
-    for instance in board.instances:
+    for instance in among:
         removed = service.spec.node(instance.name) is None
         if removed and moves.take_apart(board, instance) and not board.is_busy(instance):
             del service.instances[instance.name]
+            service.holders = [name for name in service.holders if name != instance.name]
     return len(service.instances) == len(service.spec.nodes)
 
 

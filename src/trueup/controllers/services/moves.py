@@ -38,7 +38,7 @@ def stop(board: Board, instance: Instance, parts: Iterable[Part]) -> bool:
     if _is_at_hand(board, instance, Act.STOP):
         task = Task(act=Act.STOP, part=running[-1].name, leader=_is_holder(board, instance))
         if board.order(instance, task):
-            instance.armed = False
+            instance.armed, instance.restarting = False, []
     return False
 
 
@@ -74,9 +74,11 @@ def take_apart(board: Board, instance: Instance, names: Collection[str] | None =
         if not stop(board, instance, [part]):
             return False
         if part.unprovision is not None and part.name in instance.made:
-            last = not any(part.name in each.made for each in board.others(instance))
-            leader = last if part.shared else _is_holder(board, instance)
-            if _is_at_hand(board, instance, Act.UNPROVISION):
+            sharers = [e for e in board.others(instance) if part.shared and part.name in e.made]
+            leader = not sharers if part.shared else _is_holder(board, instance)
+            # One at a time, so that the last knows that it is.
+            taken = any(e.awaited and e.task and e.task.part == part.name for e in sharers)
+            if not taken and _is_at_hand(board, instance, Act.UNPROVISION):
                 _order_provisioning(board, instance, Act.UNPROVISION, part, leader=leader)
             return False
     return True
@@ -93,7 +95,11 @@ def _active(instance: Instance) -> list[Part]:
 def _to_stop(instance: Instance, parts: Iterable[Part]) -> list[Part]:
     """An optional one is not waited for on a node that cannot be reached."""
     live = (part for part in parts if part.name in instance.live)
-    return [part for part in live if instance.sight.trouble is None or not part.optional]
+    return [part for part in live if instance.sight.trouble is None or _matters(instance, part)]
+
+
+def _matters(instance: Instance, part: Part) -> bool:
+    return not part.optional or part in instance.core
 
 
 def _is_at_hand(board: Board, instance: Instance, step: str) -> bool:
@@ -115,10 +121,13 @@ def _provision(board: Board, instance: Instance, part: Part) -> bool:
         return True
     if not board.may(instance, Act.PROVISION):
         return False
-    first = part.name in instance.leading or not any(each.has(part) for each in others)
+    # With no check to say otherwise, one that was made under a node's old address is still there.
+    exists = part.provisioned is None and any(part.name in each.had for each in board.instances)
+    first = part.name in instance.leading or not (exists or any(e.has(part) for e in others))
     leader = first if part.shared else _is_holder(board, instance)
     # Whatever an earlier script left when it failed is cleared away first.
-    act = Act.UNPROVISION if part.name in instance.made and part.unprovision else Act.PROVISION
+    debris = part.name in instance.made and part.name not in instance.had
+    act = Act.UNPROVISION if debris and part.unprovision else Act.PROVISION
     ordered = _order_provisioning(board, instance, act, part, leader=leader)
     if ordered and part.shared and leader and part.name not in instance.leading:
         instance.leading.append(part.name)
@@ -146,7 +155,7 @@ def _start(board: Board, instance: Instance, part: Part) -> bool:
     if orchestration is not None:
         if dispensable and f"{instance.name} {Act.START} {part.name}" in orchestration.tried:
             return True
-    elif instance.armed if not dispensable else part.name in instance.live:
+    elif part.name in (*instance.live, *instance.restarting) if dispensable else instance.armed:
         return _restart(board, instance, part, dispensable=dispensable)
     elif dispensable and part.status is None and part.name in instance.restarts:
         return True
@@ -170,7 +179,10 @@ def _restart(board: Board, instance: Instance, part: Part, *, dispensable: bool)
     if len(times) < part.restarts:
         if times and board.now < times[-1] + _RESTART_DELAY:
             board.wake_at(times[-1] + _RESTART_DELAY)
-        elif _order_start(board, instance, part):
+        elif not _order_start(board, instance, part):
+            instance.restarting = list(dict.fromkeys([*instance.restarting, part.name]))
+        else:
+            instance.restarting = [name for name in instance.restarting if name != part.name]
             instance.restarts[part.name] = [*times, board.now]
             count = f"{len(times) + 1} of {part.restarts}"
             board.warn(f"{part.name} is down on {instance.name}; restart {count}")
@@ -186,6 +198,12 @@ def _restart(board: Board, instance: Instance, part: Part, *, dispensable: bool)
 
 
 def _order_start(board: Board, instance: Instance, part: Part) -> bool:
+    if part.name in instance.live:
+        # It has crashed, and what is left of it would be lost sight of.
+        board.order(
+            instance, Task(act=Act.STOP, part=part.name, leader=_is_holder(board, instance))
+        )
+        return False
     # The one rule that keeps a service off more nodes than it is meant for.
     elsewhere = sum(not is_down(each) for each in board.others(instance))
     if not part.standby and elsewhere >= board.service.spec.copies:
@@ -194,8 +212,7 @@ def _order_start(board: Board, instance: Instance, part: Part) -> bool:
     if not board.order(instance, task):
         return False
     # Crash window: it counts as running from the commit of this order, sent or not.
-    if part.name not in instance.live:
-        instance.live.append(part.name)
+    instance.live.append(part.name)
     instance.excused = [name for name in instance.excused if name != part.name]
     instance.last_start, instance.fenced = board.now, False
     return True

@@ -30,13 +30,12 @@ def begin(board: Board, kind: Kind, to: Iterable[str] = ()) -> Orchestration:
     service.orchestrations = [*service.orchestrations[1 - _KEPT :], orchestration]
     for instance in board.instances:
         instance.setbacks, instance.strikes, instance.restarts = {}, [], {}
-        instance.excused, instance.recheck = [], True
+        instance.excused, instance.restarting, instance.recheck = [], [], True
     if kind in _STOPPING:
         service.wish = Wish.DOWN
     else:
         service.frozen = False
         service.wish = Wish.NONE if service.wish is Wish.DOWN else service.wish
-    service.applied &= kind is not Kind.UNPROVISION
     service.waits, service.waiting_since, service.next_attempt = [], None, None
     where = f" to {', '.join(orchestration.to)}" if orchestration.to else ""
     board.notes.append(("info", f"{kind}{where} started"))
@@ -122,7 +121,8 @@ def _conclude(board: Board, orchestration: Orchestration, *, holds: bool) -> Non
         service.applied |= kind is Kind.PROVISION
     elif orchestration.renews and any(each.step == Act.START for each in failures):
         # A daemon would take a start that the new spec has broken from node to node.
-        service.wish = Wish.NONE
+        works = any(each.whole and not service.is_outdated(each) for each in board.instances)
+        service.wish = service.wish if works else Wish.NONE
     _end(board, orchestration, verdict(kind, failures=failures, unfinished=unfinished))
 
 

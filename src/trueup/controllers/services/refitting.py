@@ -6,7 +6,7 @@ from trueup.controllers.services import moves
 from trueup.controllers.services.board import Board
 from trueup.controllers.services.state import Instance, Service
 from trueup.drivers.services.duties import Act
-from trueup.drivers.services.spec import Part
+from trueup.drivers.services.spec import Part, ServiceNode
 
 
 def take_what_is_harmless(service: Service) -> None:
@@ -14,7 +14,12 @@ def take_what_is_harmless(service: Service) -> None:
     spec = service.spec
     new = {part.name: part for part in spec.resources}
     for node in spec.nodes:
-        instance = service.instances.setdefault(node.name, service.new_instance(node))
+        if node.name not in service.instances:
+            old = _renamed(service, node)
+            service.instances[node.name] = service.new_instance(node, old)
+            if old is not None:
+                old.made, old.leading = {}, []
+        instance = service.instances[node.name]
         if instance.node.host == node.host:
             instance.node = node
     for instance in service.instances.values():
@@ -25,6 +30,13 @@ def take_what_is_harmless(service: Service) -> None:
         kept = [part for part in spec.resources if part in instance.resources]
         if same_setting and kept == list(instance.resources):
             instance.resources = spec.resources
+        instance.leading = [name for name in instance.leading if instance.part(name).provision]
+
+
+def _renamed(service: Service, node: ServiceNode) -> Instance | None:
+    """A removed node with the same host. What it has there is not to be unprovisioned."""
+    removed = (each for each in service.instances.values() if not service.spec.node(each.name))
+    return next((each for each in removed if node.host and each.node.host == node.host), None)
 
 
 def _mended(instance: Instance, old: Part, new: Part) -> Part:
@@ -45,16 +57,20 @@ def refit(board: Board, instance: Instance) -> None:
     moved = node.host != instance.node.host
     kept = {part.name for part in spec.resources}
     removed = [] if moved else [p.name for p in instance.resources if p.name not in kept]
-    if not moves.stop(board, instance, instance.resources):
-        return
-    if not moves.take_apart(board, instance, removed) or board.is_busy(instance):
+    for part in reversed(instance.resources):
+        if not moves.stop(board, instance, [part]):
+            return
+        if part.name in removed and not moves.take_apart(board, instance, [part.name]):
+            return
+    if board.is_busy(instance):
         return
     if moved:
         # It may be the same machine under another name, so nothing is unprovisioned there.
-        service.instances[node.name] = service.new_instance(node, instance.serial + 1)
+        service.instances[node.name] = service.new_instance(node, instance)
         return
     instance.resources, instance.env, instance.service_name = spec.resources, spec.env, service.name
     instance.made = {name: made for name, made in instance.made.items() if name in kept}
     instance.leading = [name for name in instance.leading if name in kept]
+    instance.had = [name for name in instance.had if name in kept]
     instance.live = [name for name in instance.live if name in kept]
     board.assign(instance, None, thorough=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from trueup.controllers.services.board import Board, Fencing, fence_key
-from trueup.controllers.services.state import Instance
+from trueup.controllers.services.state import Instance, Kind
 from trueup.drivers.services.duties import Act, Answer, Sight, Task
 from trueup.drivers.services.spec import Part
 
@@ -36,7 +36,7 @@ def take_report(board: Board, instance: Instance, report: Report) -> None:
 def _take_result(board: Board, instance: Instance, cause: str | None, before: Sight) -> None:
     task = instance.task
     if instance.thorough and (task is None or task.act is not Act.UNPROVISION):
-        take_provisioned(instance, believe_no=board.is_provisioning)
+        _take_provisioned(board, instance)
     if task is None:
         return
     if task.act is Act.FENCE:
@@ -65,7 +65,7 @@ def take_fencing(board: Board, fencing: Fencing) -> None:
 def write_off(board: Board, instance: Instance) -> None:
     """Nothing runs there any more. What was seen before, or is on its way, says nothing now."""
     instance.live, instance.raised, instance.undo = [], [], []
-    instance.armed, instance.fenced = False, True
+    instance.armed, instance.fenced, instance.restarts = False, True, {}
     instance.setbacks.pop(Act.FENCE, None)
     if instance.sight.trouble is None:
         instance.sight = Sight(trouble="it has been fenced", silent=True)
@@ -92,14 +92,28 @@ def take_sight(board: Board, instance: Instance, sight: Sight) -> None:
     instance.fenced &= instance.engaged
 
 
-def take_provisioned(instance: Instance, *, believe_no: bool) -> None:
-    """A check may say no only because the resources before it are down."""
-    for name, answer in instance.sight.provisioned.items():
-        # That it exists does not prove that a script which failed had finished.
-        if answer is Answer.YES:
+def _take_provisioned(board: Board, instance: Instance) -> None:
+    half_made = {name for each in board.instances for name in each.leading}
+    for part in instance.resources:
+        name, answer = part.name, instance.sight.provisioned.get(part.name)
+        # That it exists does not prove that a script which failed had finished. But one that was
+        # whole before is not to be made anew over a check that once said no.
+        if answer is Answer.YES and name in instance.had and instance.task is None:
+            instance.made[name] = True
+            instance.leading = [each for each in instance.leading if each != name]
+        elif answer is Answer.YES and name not in half_made:
             instance.made.setdefault(name, True)
-        elif answer is Answer.NO and believe_no and instance.made.get(name):
+        # Only a provision goes by a no: it may be for want of the resources before it.
+        believed = board.is_provisioning and not _is_hidden(instance, part)
+        if answer is Answer.NO and believed and instance.made.get(name):
             del instance.made[name]
+            instance.had = list(dict.fromkeys([*instance.had, name]))
+
+
+def _is_hidden(instance: Instance, part: Part) -> bool:
+    """A shared resource may lie on one before it, which is up only where the service runs."""
+    earlier = instance.resources[: instance.resources.index(part)] if part.shared else ()
+    return any(each.start and instance.is_up(each) is not Answer.YES for each in earlier)
 
 
 def _is_too_soon(board: Board, instance: Instance, task: Task, cause: str | None) -> bool:
@@ -158,8 +172,8 @@ def _after_stop(
     board: Board, instance: Instance, part: Part, cause: str | None, *, was_down: bool
 ) -> None:
     where = f"{instance.name}: {part.name}"
-    shortfall = _shortfall(instance, part, Act.STOP, cause)
-    if shortfall is not None and not (part.optional and instance.reachable):
+    shortfall = _shortfall(instance, part, Act.STOP, cause) or _unstoppable(board, instance, part)
+    if shortfall is not None and (part in instance.core or not instance.reachable):
         board.set_back(instance, Act.STOP, f"{part.name}: {shortfall}")
         return
     if shortfall is not None:
@@ -167,14 +181,34 @@ def _after_stop(
         instance.excused.append(part.name)
     elif cause is not None and not was_down:
         board.warn(f"stop reported a failure on {where}, but it is down: {cause}")
+    if part.status is None and part.name not in instance.undo:
+        instance.restarts.pop(part.name, None)
+    _recheck_if_removed(board, instance)
     instance.live = [name for name in instance.live if name != part.name]
     instance.undo = [name for name in instance.undo if name != part.name]
+
+
+def _unstoppable(board: Board, instance: Instance, part: Part) -> str | None:
+    """With neither script, nothing says that it has stopped. That need not keep it for ever."""
+    orchestration = board.service.open
+    if part.name in instance.undo or (orchestration and orchestration.kind is Kind.UNPROVISION):
+        return None
+    helpless = part in instance.core and not any(p.stop or p.status for p in instance.core)
+    return "it has no `stop` script" if helpless else None
+
+
+def _recheck_if_removed(board: Board, instance: Instance) -> None:
+    """One of the other nodes may be the same machine under a new name."""
+    if board.service.spec.node(instance.name) is None:
+        for other in board.others(instance):
+            other.recheck = True
 
 
 def _after_provisioning(board: Board, instance: Instance, task: Task, cause: str | None) -> None:
     part, making = instance.part(task.part), task.act is Act.PROVISION
     # A follower that has let go of a shared resource may well see it still.
-    if cause is None and part.provisioned and (making or task.leader or not part.shared):
+    shows = not _is_hidden(instance, part) if making else task.leader or not part.shared
+    if cause is None and part.provisioned and shows:
         answer = instance.sight.provisioned.get(part.name, Answer.UNKNOWN)
         if answer is Answer.UNKNOWN:
             doubt = instance.sight.trouble or instance.sight.provisioned_doubts.get(part.name)
@@ -189,7 +223,12 @@ def _after_provisioning(board: Board, instance: Instance, task: Task, cause: str
         instance.made[part.name] = True
     else:
         instance.made.pop(part.name, None)
-    if part.name in instance.leading:
+        instance.had = [name for name in instance.had if name != part.name]
+        _recheck_if_removed(board, instance)
+    spec = board.service.spec
+    wanted = spec.node(instance.name) and any(each.name == part.name for each in spec.resources)
+    # A leader that has only cleared away what it left half made goes on to make it.
+    if part.name in instance.leading and (making or not (wanted and board.is_provisioning)):
         instance.leading.remove(part.name)
         # What the leader does to a shared resource changes what its followers see.
         for follower in board.others(instance):

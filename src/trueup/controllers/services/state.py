@@ -70,6 +70,8 @@ class Instance:
     last_start: float = 0.0
     # Whether each resource's provision, or unprovision, is known to have finished.
     made: dict[str, bool] = field(default_factory=dict)
+    # Those that were whole once, and so may hold data, whatever a check has said since.
+    had: list[str] = field(default_factory=list)
     # Shared resources that it has begun to provision as the leader.
     leading: list[str] = field(default_factory=list)
     # Optional resources that would not stop.
@@ -79,6 +81,8 @@ class Instance:
     undo: list[str] = field(default_factory=list)
     # It has been whole, so a resource that is down has fallen.
     armed: bool = False
+    # Fallen resources that are being stopped, to be restarted.
+    restarting: list[str] = field(default_factory=list)
     fenced: bool = False
     # The times of restarts, by resource, and of failures, within the restart window.
     restarts: dict[str, list[float]] = field(default_factory=dict)
@@ -96,7 +100,13 @@ class Instance:
     @property
     def engaged(self) -> bool:
         """The service may be running here."""
-        return any(part.essential and part.name in self.live for part in self.resources)
+        return any(part.name in self.live for part in self.core)
+
+    @property
+    def core(self) -> list[Part]:
+        """The resources that must never run on too many nodes."""
+        active = [part for part in self.resources if part.start and not part.standby]
+        return [part for part in active if not part.optional] or active
 
     @property
     def whole(self) -> bool:
@@ -194,13 +204,14 @@ class Service:
         in_force = instance.node, instance.resources, instance.env, instance.service_name
         return in_force != (spec.node(instance.name), spec.resources, spec.env, self.name)
 
-    def new_instance(self, node: ServiceNode, serial: int = 1) -> Instance:
+    def new_instance(self, node: ServiceNode, heir_of: Instance | None = None) -> Instance:
         return Instance(
             node=node,
             resources=self.spec.resources,
             env=self.spec.env,
             service_name=self.name,
-            serial=serial,
+            serial=heir_of.serial + 1 if heir_of else 1,
+            had=[*heir_of.had, *(n for n, made in heir_of.made.items() if made)] if heir_of else [],
         )
 
 

@@ -52,8 +52,16 @@ class ServiceDriver(LocalDriver[ServiceSpec]):
 
     def discards(self, old: ServiceSpec, new: ServiceSpec) -> bool:
         erasable = {part.name for part in old.resources if part.unprovision}
-        loses_node = any(new.node(each.name) is None for each in old.nodes)
-        return bool(erasable) and (loses_node or not erasable <= {p.name for p in new.resources})
+        if not erasable <= {part.name for part in new.resources}:
+            return True
+        hosts = {each.host for each in new.nodes} - {None}
+        if erasable and any(not new.node(e.name) and e.host not in hosts for e in old.nodes):
+            return True
+        # Under a new name or address, with no check to find it, it is provisioned over again.
+        unchecked = any(p.provision and not (p.provisioned or p.shared) for p in new.resources)
+        same = {(each.name, each.host) for each in new.nodes}
+        moved = (e for e in old.nodes if new.node(e.name) or e.host in hosts)
+        return unchecked and any((each.name, each.host) not in same for each in moved)
 
     def mismatches(self, target: Target[ServiceSpec], found: Found) -> Sequence[str]:
         return ["a service needs no import: `apply` takes over what its checks find"]
