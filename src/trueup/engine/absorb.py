@@ -114,7 +114,9 @@ def _accepted(
     record: Record, intent: Intent, outcome: Accepted, orders: Orders, now: float
 ) -> Record:
     record = _extended(record, intent, orders, now)
-    if intent.edition == record.edition:
+    # A script that an earlier run left may have ended long ago, and its work been undone since.
+    stale = orders.rules.detached and intent.verb is Verb.STEP and intent.round < orders.round
+    if intent.edition == record.edition and not stale:
         ran = {**record.budget.ran, intent.step: now}
         record = replace(record, budget=replace(record.budget, ran=ran))
     if intent.verb is Verb.DELETE:
