@@ -62,7 +62,8 @@ def _awaits(board: Board, instance: Instance) -> bool:
 def _has_its_turn(board: Board, instance: Instance) -> bool:
     """Holders are stopped one at a time, each when those before it are up again."""
     holders = _holders(board)
-    if instance not in holders or not instance.engaged:
+    # The others would wait for the shared resource that a leader has half made.
+    if instance not in holders or instance.leading or not instance.engaged:
         return True
     if len(holders) < board.service.spec.copies:
         return False
