@@ -46,7 +46,7 @@ def test_a_removed_pool_drains(farm, daemon, trueup):
     ran = trueup("apply", farm.site.file, "--yes", "--timeout", "2s", code=3)
     assert "1 lent: this waits until their tickets are closed" in ran.err
     farm.holds(taken=1)
-    farm.waits(farm.take(), "no pool offers x")
+    farm.waits(farm.take(), "no pool suits it")
     assert farm.lent(id) == name
     assert "closing: 1 taken" in trueup("status", "app").out
     with ThreadPoolExecutor(1) as threads:
