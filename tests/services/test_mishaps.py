@@ -126,3 +126,13 @@ def test_a_service_of_optional_resources_alone_can_be_switched(trueup):
     trueup("apply", "s.yaml")
     do(trueup, "switch")
     assert present("up") == ["n2.web"]
+
+
+def test_a_standby_resource_that_will_not_stop_fails_the_destroy(trueup):
+    write(runnable("agent", standby=True), runnable("web"), nodes=["n1"])
+    trueup("apply", "s.yaml")
+    spoil("stop", "n1", "agent")
+    assert "stop failed on n1: agent" in trueup("destroy", "s", "--yes", code=1).last_line
+    mend()
+    trueup("destroy", "s", "--yes")
+    assert present("up") == []

@@ -95,11 +95,7 @@ def _active(instance: Instance) -> list[Part]:
 def _to_stop(instance: Instance, parts: Iterable[Part]) -> list[Part]:
     """An optional one is not waited for on a node that cannot be reached."""
     live = (part for part in parts if part.name in instance.live)
-    return [part for part in live if instance.sight.trouble is None or _matters(instance, part)]
-
-
-def _matters(instance: Instance, part: Part) -> bool:
-    return not part.optional or part in instance.core
+    return [part for part in live if instance.sight.trouble is None or instance.must_stop(part)]
 
 
 def _is_at_hand(board: Board, instance: Instance, step: str) -> bool:

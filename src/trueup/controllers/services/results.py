@@ -173,7 +173,7 @@ def _after_stop(
 ) -> None:
     where = f"{instance.name}: {part.name}"
     shortfall = _shortfall(instance, part, Act.STOP, cause) or _unstoppable(board, instance, part)
-    if shortfall is not None and (part in instance.core or not instance.reachable):
+    if shortfall is not None and (instance.must_stop(part) or not instance.reachable):
         board.set_back(instance, Act.STOP, f"{part.name}: {shortfall}")
         return
     if shortfall is not None:

@@ -120,6 +120,10 @@ class Instance:
     def part(self, name: str) -> Part:
         return next(part for part in self.resources if part.name == name)
 
+    def must_stop(self, part: Part) -> bool:
+        """Whether nothing but a confirmed stop will do."""
+        return not part.optional or part in self.core
+
     def has(self, part: Part) -> bool:
         return part.provision is None or self.made.get(part.name, False)
 
