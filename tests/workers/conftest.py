@@ -9,6 +9,7 @@ from tests.store.conftest import shop  # noqa: F401
 from tests.workers.team import Team
 from tests.workers.yard import Yard
 from trueup.app.settings import Settings, surroundings
+from trueup.store import Store
 
 
 @pytest.fixture
@@ -22,6 +23,12 @@ def yard(tmp_path, monkeypatch):
 @pytest.fixture
 def url(postgres):
     return postgres.new_database()
+
+
+@pytest.fixture
+def store(url, tmp_path):
+    with closing(Store.open(tmp_path / "here", url)) as store:
+        yield store
 
 
 @pytest.fixture

@@ -18,12 +18,6 @@ from trueup.store.errors import Unreachable
 
 
 @pytest.fixture
-def store(url, tmp_path):
-    with closing(Store.open(tmp_path / "here", url)) as store:
-        yield store
-
-
-@pytest.fixture
 def wire(url):
     with closing(Wire(url)) as wire:
         yield wire

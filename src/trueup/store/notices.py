@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from trueup.store import schema as t
+from trueup.store.fitting import fit
 from trueup.store.inserts import insert_new
 from trueup.store.transaction import Transaction
 
@@ -42,17 +43,19 @@ def began(transaction: Transaction, now: float) -> float:
 
 
 def untold(transaction: Transaction, keys: Collection[str]) -> set[str]:
-    left, listed = set(keys), list(keys)
+    left = {fit(key): key for key in keys}
+    listed = list(left)
     for start in range(0, len(listed), _CHUNK):
         query = sa.select(_N.key).where(_N.key.in_(listed[start : start + _CHUNK]))
-        left.difference_update(transaction.connection.scalars(query))
-    return left
+        for told in transaction.connection.scalars(query):
+            del left[told]
+    return set(left.values())
 
 
 def add(transaction: Transaction, keys: Collection[str], body: str, now: float) -> None:
     """One notice that tells of them all. The first key's row carries it."""
     rows = [
-        {"key": key, "made": now, "tries": 0, "due": None, "body": None}
+        {"key": fit(key), "made": now, "tries": 0, "due": None, "body": None}
         | ({} if place else {"due": now, "body": body})
         for place, key in enumerate(keys)
     ]

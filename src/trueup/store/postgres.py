@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import select
 import threading
 import time
@@ -13,7 +14,7 @@ from typing import Any
 import psycopg
 import sqlalchemy as sa
 
-from trueup.model.errors import InputError
+from trueup.store import conninfo
 from trueup.store.bells import Bell
 from trueup.store.clock import Clock
 from trueup.store.sessions import Session, Sessions
@@ -26,24 +27,25 @@ _LISTEN_FOR, _REDIAL_AFTER = 2.0, 1.0
 _KEPT_OPEN, _SPARE = 8, 4
 # The session was ended for its silence; the server has become a standby.
 _PASSING = ("25P03", "25006")
+# psycopg counts these among the operational errors, but the same statement would fail again.
+_PAST_A_LIMIT = "54"
 
 
 class Postgres:
     def __init__(self, url: str) -> None:
-        try:
-            self.engine = sa.create_engine(
-                sa.make_url(url).set(drivername="postgresql+psycopg"),
-                creator=lambda: self._sessions.open(),
-                pool_size=_KEPT_OPEN,
-                max_overflow=_SPARE,
-                pool_use_lifo=True,
-                use_native_hstore=False,
-            )
-            parameters = self.engine.dialect.create_connect_args(self.engine.url)[1]
-        except (sa.exc.ArgumentError, ValueError):
-            raise InputError("the state URL should read postgresql://USER@HOST:PORT/NAME") from None
+        parameters = conninfo.parse(url)
+        self._sessions = Sessions(parameters)
+        self.engine = sa.create_engine(
+            "postgresql+psycopg://",
+            creator=self._sessions.open,
+            pool_size=_KEPT_OPEN,
+            max_overflow=_SPARE,
+            pool_use_lifo=True,
+            use_native_hstore=False,
+        )
+        # Only to be shown. SQLAlchemy would refuse some lists of hosts that libpq takes.
+        self.engine.url = conninfo.shown(parameters)
         self.clock = Clock()
-        self._sessions: Sessions = Sessions(dict(parameters))
         sa.event.listen(self.engine, "checkout", self._check)
         sa.event.listen(self.engine, "handle_error", _drop_if_lost)
 
@@ -60,7 +62,8 @@ class Postgres:
     @staticmethod
     def is_passing(error: BaseException) -> bool:
         lost = psycopg.OperationalError | psycopg.InterfaceError | sa.exc.TimeoutError
-        return isinstance(error, lost) or getattr(error, "sqlstate", None) in _PASSING
+        state = getattr(error, "sqlstate", None) or ""
+        return state in _PASSING or (isinstance(error, lost) and state[:2] != _PAST_A_LIMIT)
 
     def _check(self, session: Session, *_: Any) -> None:
         """Reading the clock also shows up a session that a restart has ended, before it is used."""
@@ -69,6 +72,9 @@ class Postgres:
                 self.clock.set_by(lambda: session.aside(_TIME))
                 session.timed = time.monotonic()
         except psycopg.Error as error:
+            if session.timed == -math.inf:
+                # It is new. After a second try, the pool would raise an error that names no cause.
+                raise
             # The others are as old, and each could take as long to fail.
             raise sa.exc.InvalidatePoolError(str(error)) from None
 

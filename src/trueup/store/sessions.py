@@ -14,6 +14,8 @@ from typing import Any
 
 import psycopg
 from psycopg import pq
+from psycopg.abc import Buffer
+from psycopg.adapt import Dumper
 
 # A process that says nothing for this long inside a transaction loses it, and so its locks. It is
 # less than what is left of a lease, so those that waited for a lock keep theirs.
@@ -29,13 +31,14 @@ _ROUND = 0.5
 # For libpq, unless the URL says otherwise. They find a peer that has vanished in about 10 s.
 DEFAULTS: dict[str, Any] = {
     "application_name": "trueup",
-    "client_encoding": "utf8",
     "connect_timeout": 5,
     "keepalives_idle": 4,
     "keepalives_interval": 2,
     "keepalives_count": 3,
     "tcp_user_timeout": 10_000,
 }
+# SQL_ASCII stores the bytes that it is given.
+_ENCODINGS = ("UTF8", "SQL_ASCII")
 _SET_UP = f"""
     SET default_transaction_isolation = 'read committed';
     SET idle_in_transaction_session_timeout = {FROZEN * 1000:.0f};
@@ -56,11 +59,32 @@ _EVICT = f"""
 """
 
 
+class _Text(Dumper):
+    """PostgreSQL's text cannot hold a NUL, and one in an event must not fail its transaction."""
+
+    def dump(self, obj: str) -> Buffer:
+        return obj.replace("\0", "\N{REPLACEMENT CHARACTER}").encode(errors="replace")
+
+
 class Session(psycopg.Connection[Any]):
     # On the monotonic clock: since when it waits for the server, when that last answered, when it
     # was last told that this process lives, and when it last told the time.
     asked: float | None = None
     answered = pulsed = timed = -math.inf
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._pulsing = threading.Lock()
+        super().__init__(*arguments, **options)
+
+    def close(self) -> None:
+        # psycopg frees the connection without taking its lock, and a pulse may be inside libpq.
+        if not self._pulsing.acquire(blocking=False):
+            self.cut()
+            self._pulsing.acquire()
+        try:
+            super().close()
+        finally:
+            self._pulsing.release()
 
     def wait(self, *arguments: Any, **options: Any) -> Any:
         self.asked = time.monotonic()
@@ -79,7 +103,7 @@ class Session(psycopg.Connection[Any]):
 
     def pulse(self) -> None:
         """Tell the server that the process is only busy. Safe on any thread."""
-        with self.lock, suppress(psycopg.Error):
+        with self.lock, self._pulsing, suppress(psycopg.Error):
             if self.is_holding and self.pgconn.pipeline_status == pq.PipelineStatus.OFF:
                 self.asked = time.monotonic()
                 try:
@@ -102,7 +126,10 @@ class Sessions:
     """Opens them, and watches over them from a thread."""
 
     def __init__(self, parameters: dict[str, Any]) -> None:
-        self._parameters = DEFAULTS | parameters
+        self._parameters = DEFAULTS | parameters | {"client_encoding": "utf8"}
+        if "," in parameters.get("host", os.environ.get("PGHOST", "")):
+            # Otherwise libpq settles for the first that answers, though it be a standby.
+            self._parameters.setdefault("target_session_attrs", "read-write")
         self._open: weakref.WeakSet[Session] = weakref.WeakSet()
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -114,6 +141,12 @@ class Sessions:
         with self._lock:
             self._open.add(session)
         try:
+            if (encoding := session.info.parameter_status("server_encoding")) not in _ENCODINGS:
+                raise psycopg.NotSupportedError(
+                    f"its encoding is {encoding}, which cannot hold all text;"
+                    " make the database with `createdb -E UTF8 -T template0`"
+                )
+            session.adapters.register_dumper(str, _Text)
             session.aside(_SET_UP)
         except BaseException:
             session.close()
