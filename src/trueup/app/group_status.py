@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from trueup.model import waits
+
 if TYPE_CHECKING:
     from trueup.app.status import ResourceStatus
 
@@ -72,7 +74,7 @@ def _serves(each: ResourceStatus) -> bool:
 
 def _state(each: ResourceStatus) -> str | None:
     if _serves(each):
-        return "queued" if (each.waiting_for or "").startswith("its turn") else None
+        return "queued" if waits.is_queued(each.waiting_for) else None
     if each.phase == "failed":
         return "failed"
     if each.healing:

@@ -13,8 +13,8 @@ from trueup.app.board import Board, Standing
 from trueup.app.overdue import Unfinished
 from trueup.app.status import ResourceStatus
 from trueup.app.why import Cause
-from trueup.engine.orders import HELD
 from trueup.engine.surroundings import Surroundings
+from trueup.model import waits
 from trueup.model.pools import MachineState
 from trueup.store import notices, paces, reports
 from trueup.store.ledger import Ledger
@@ -234,7 +234,7 @@ def _of_cause(
     if illness := next((each.illness for each in found if each.illness), None):
         return Trouble(Kind.AILING, "unhealthy", illness.cause, illness.since)
     for each in found:
-        if each.error and not (each.waiting_for or "").startswith(HELD):
+        if each.error and not waits.hold(each.waiting_for):
             what = f"waiting for {each.waiting_for}" if each.waiting_for else "being tried again"
             since = began or each.since
             return Trouble(Kind.AILING, what, each.error, since, next_attempt=each.next_attempt)

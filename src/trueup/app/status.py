@@ -13,8 +13,8 @@ from trueup.app.group_status import GroupStatus, count_members
 from trueup.app.pool_status import MachineStatus, PoolStatus, pool_statuses
 from trueup.app.service_status import ServiceStatus, service_statuses
 from trueup.engine.leases import is_live
-from trueup.engine.orders import HELD
 from trueup.engine.surroundings import Surroundings
+from trueup.model import waits
 from trueup.model.definition import Resource
 from trueup.model.errors import InputError
 from trueup.model.groups import Member
@@ -149,7 +149,7 @@ def describe(
     statuses = [_of_record(each, wanted, (unreachable or {}).get(each.uid)) for each in live]
     if wanted is not None and current(name) is None:
         unready = (
-            f"dependency {each}"
+            waits.on_dependency(each)
             for each in wanted.depends_on
             if (record := current(each)) is None or record.phase is not Phase.READY
         )
@@ -193,14 +193,14 @@ def _status(around: Surroundings, transaction: Transaction, name: str) -> StackS
     revision, records = transaction.revision(name, stack.revision), transaction.records(name)
     wanted = revision.definition.resources if revision else {}
     resources = tuple(_resources(around, transaction, name, wanted, records))
-    phases, ledger = transaction.phase_counts(name), Ledger(transaction)
+    ledger = Ledger(transaction)
     if machines := ledger.machines(annex_of(name)):
         resources += tuple(_of_machines(around, transaction, annex_of(name), machines))
-        phases = dict(Counter(phases) + Counter(transaction.phase_counts(annex_of(name))))
+    phases = dict(Counter(each.phase for each in resources))
     held: dict[str, list[str]] = {}
     for each in resources:
-        if each.waiting_for and each.waiting_for.startswith(HELD):
-            held.setdefault(each.waiting_for.removeprefix(HELD), []).append(each.name)
+        if reason := waits.hold(each.waiting_for):
+            held.setdefault(reason, []).append(each.name)
     current = [each for each in resources if not each.retired]
     status = StackStatus(
         name=name,

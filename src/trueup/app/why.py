@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,13 +12,11 @@ from trueup.app.group_status import GroupStatus
 from trueup.app.pool_status import PoolStatus
 from trueup.app.service_status import ServiceStatus
 from trueup.app.status import ResourceStatus, StackStatus, stack_status
-from trueup.engine.orders import HELD
 from trueup.engine.surroundings import Surroundings
+from trueup.model import waits
 from trueup.model.errors import InputError, did_you_mean
 from trueup.model.records import Failure
 
-# The waits that name another resource of the stack.
-_WAITS_ON = re.compile(r"dependency (\S+)|(\S+) to stop using it|.*, held by (\S+)")
 _OPEN = ("running", "interrupted")
 _SCRIPTED = ("Trueup::Command", "Trueup::Process", "Trueup::Service")
 _MOST_ADVISED = 3
@@ -148,8 +145,7 @@ def _blocker(incarnations: Sequence[ResourceStatus]) -> str:
     """The resource that it waits for; empty if it has work or trouble of its own."""
     if any(each.phase == "failed" or each.step or each.illness for each in incarnations):
         return ""
-    matches = (_WAITS_ON.fullmatch(each.waiting_for or "") for each in incarnations)
-    return next((match[match.lastindex or 0] for match in matches if match), "")
+    return next(filter(None, (waits.awaited(each.waiting_for) for each in incarnations)), "")
 
 
 def _group_by_root(names: Sequence[str], blockers: Mapping[str, str]) -> dict[str, list[str]]:
@@ -330,7 +326,7 @@ def _about(status: StackStatus, cause: Cause) -> Iterator[Advice]:
         yield Advice(f"Try {cause.name} again now", _command("retry", address))
     if any(each.retired for each in failed):
         yield Advice(f"Drop {cause.name} from the record, undeleted", _command("forget", address))
-    elif any((each.waiting_for or "").startswith(HELD) for each in found):
+    elif any(waits.hold(each.waiting_for) for each in found):
         yield Advice(f"Make {cause.name} anew, despite the hold", _command("replace", address))
     elif ill or any(each.id for each in failed):
         yield Advice(f"Make {cause.name} anew", _command("replace", address))
