@@ -1,13 +1,13 @@
 """History and files stay within the bounds that docs/daemon.md states."""
 
 import time
-from dataclasses import replace
 
 import pytest
 
 import trueup as api
 from tests.stacks.conftest import command, until
 from trueup.controllers.pruning import prune
+from trueup.model.copying import replace
 from trueup.model.runs import Event
 from trueup.runner import launch
 from trueup.store import pruning

@@ -3,7 +3,6 @@
 import html
 import re
 import time
-from dataclasses import replace
 
 import requests
 import yaml
@@ -15,6 +14,7 @@ from tests.stacks.conftest import command
 from tests.support.cli import PATIENCE
 from trueup.app.board import Board
 from trueup.app.metrics import Figures
+from trueup.model.copying import replace
 
 SECRET = "hunter2-s3cret"
 HIDDEN = {"password": {"type": "string", "hidden": True, "default": SECRET}}

@@ -1,12 +1,11 @@
 """What the ledger keeps about tickets, and how it is read."""
 
-from dataclasses import replace
-
 import pytest
 import sqlalchemy as sa
 
 from trueup.app import tickets
 from trueup.controllers.pools import lending
+from trueup.model.copying import replace
 from trueup.model.errors import StoreError
 from trueup.model.pools import Machine, MachineState
 from trueup.store import schema

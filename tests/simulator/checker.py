@@ -1,8 +1,27 @@
 """The six promises, checked from the cloud and the raw rows. It shares no code with the engine."""
 
 import json
+from collections import defaultdict
+
+from msgspec.json import decode
 
 from tests.simulator.cloud import LAG
+
+
+class Row(dict):
+    """A stored record, from which whatever is null, false, zero or empty may be left out."""
+
+    def __missing__(self, key):
+        return _LEFT_OUT[key]
+
+
+_LEFT_OUT = {
+    "phase": "pending",
+    "attributes": {},
+    "budget": {},
+    **dict.fromkeys(["id", "sent_at", "unanswered", "owner", "due", "broken", "illness"]),
+    **dict.fromkeys(["retired", "rolling", "cordoned", "healing", "was_ready", "dying", "earlier"]),
+}
 
 
 class Broken(AssertionError):
@@ -14,14 +33,15 @@ class Broken(AssertionError):
 class Checker:
     def __init__(self, cloud, connection):
         self.cloud, self.sql = cloud, connection
-        self.rows = {}
+        self.rows, self._by_marker = {}, defaultdict(dict)
         self.broken = None
         # Whether anything has happened that could justify deleting an object that was ready.
         self.undisturbed = True
         self.data_loss_allowed = False
         self.was_ready = set()
         self.wanted = {}
-        self._seq = 0
+        self._seq = self._wanted_seq = 0
+        self._stack = None, None
         cloud.on_create, cloud.on_delete = self.created, self.deleted
 
     def require(self, holds, promise, detail):
@@ -33,11 +53,9 @@ class Checker:
         return [thing for thing in self.cloud.living() if not thing.foreign]
 
     def rows_for(self, thing):
-        return [
-            row
-            for row in self.rows.values()
-            if (row["marker"] == thing.uid if thing.uid else row["spec"].get("name") == thing.name)
-        ]
+        if thing.uid:
+            return self._by_marker[thing.uid].values()
+        return [row for row in self.rows.values() if row["spec"].get("name") == thing.name]
 
     def created(self, thing):
         intended = any(row["sent_at"] for row in self.rows_for(thing))
@@ -60,22 +78,31 @@ class Checker:
     def committed(self, *, by_worker):
         changed = self.sql.execute("SELECT seq, body FROM incarnations WHERE seq > ?", [self._seq])
         for seq, body in changed.fetchall():
-            row, self._seq = json.loads(body), max(self._seq, seq)
-            before = self.rows.get(row["uid"], {})
-            self.rows[row["uid"]] = row
-            self.changed(before, row)
-        for name, body in self.sql.execute("SELECT name, body FROM resources"):
+            self._seq = max(self._seq, seq)
+            self.read_row(body)
+        query = "SELECT seq, name, body FROM resources WHERE seq > ?"
+        for seq, name, body in self.sql.execute(query, [self._wanted_seq]):
+            self._wanted_seq = max(self._wanted_seq, seq)
             self.wanted[name] = body is not None and self.wanted.get(name, True)
         self.all_recorded()
         if by_worker:
             self.all_moving()
 
+    def read_row(self, body):
+        row = Row(decode(body))
+        before = self.rows.get(row["uid"]) or Row()
+        self.rows[row["uid"]] = self._by_marker[row["marker"]][row["uid"]] = row
+        self.changed(before, row)
+
     def changed(self, before, row):
-        if row["phase"] == "ready" != before.get("phase") and row["type"].startswith("Sim::"):
+        if row["phase"] == "ready" != before["phase"] and row["type"].startswith("Sim::"):
             self.became_ready(row)
 
     def stack(self):
-        return json.loads(self.sql.execute("SELECT body FROM stacks").fetchone()[0])
+        (body,) = self.sql.execute("SELECT body FROM stacks").fetchone()
+        if body != self._stack[0]:
+            self._stack = body, decode(body)
+        return self._stack[1]
 
     def became_ready(self, row):
         thing, spec = self.cloud.things[row["id"]], row["spec"]
@@ -96,13 +123,12 @@ class Checker:
 
     def all_recorded(self):
         for thing in self.ours():
-            known = [
-                row
-                for row in self.rows_for(thing)
-                if row["unanswered"] or (row["phase"] != "gone" and row["id"] in (None, thing.id))
-            ]
-            going = thing.deleted_at <= self.cloud.clock.now
-            self.require(known or going, "no leak", f"nothing on record leads to {thing.id}")
+            for row in self.rows_for(thing):
+                if (row["phase"] != "gone" and row["id"] in (None, thing.id)) or row["unanswered"]:
+                    break
+            else:
+                going = thing.deleted_at <= self.cloud.clock.now
+                self.require(going, "no leak", f"nothing on record leads to {thing.id}")
 
     def all_moving(self):
         run = self.stack()["run"]
@@ -119,11 +145,11 @@ class Checker:
                 not stalled or run["only"], "no stuck state", f"the run stalled: {stalled}"
             )
             return
-        moving = [row for row in rows if row["owner"] or row["due"]]
+        moving = any(row["owner"] or row["due"] for row in reversed(rows))
         self.require(moving, "no mute ending", f"run {run['number']} is open, and nothing moves")
         for row in unfinished:
-            if row["owner"]:
-                self.require(row["budget"]["deadline"], "no stuck state", f"no deadline: {row}")
+            if row["owner"] and not row["budget"].get("deadline"):
+                self.require(False, "no stuck state", f"no deadline: {row}")
 
     def ended(self, in_time):
         self.require(in_time, "no stuck state", "a run did not end though the faults had stopped")

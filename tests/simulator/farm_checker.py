@@ -46,9 +46,8 @@ class FarmChecker(Checker):
         for stack in ("sim", "sim/pools"):
             query = "SELECT seq, body FROM incarnations WHERE stack = ? AND seq > ?"
             for seq, body in self.sql.execute(query, [stack, self._seqs[stack]]).fetchall():
-                row, self._seqs[stack] = json.loads(body), max(self._seqs[stack], seq)
-                before, self.rows[row["uid"]] = self.rows.get(row["uid"], {}), row
-                self.changed(before, row)
+                self._seqs[stack] = max(self._seqs[stack], seq)
+                self.read_row(body)
         self.all_recorded()
         query = "SELECT seq, body FROM tickets WHERE seq > ? ORDER BY id"
         for seq, body in self.sql.execute(query, [self._seqs["tickets"]]).fetchall():

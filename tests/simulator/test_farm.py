@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from tests.simulator.checker import Broken
@@ -13,6 +11,7 @@ from trueup.app import tickets
 from trueup.controllers.pools import demand, lending, steward, stock
 from trueup.controllers.pools.review import Review
 from trueup.driver import DriverError, ErrorClass
+from trueup.model.copying import replace
 from trueup.model.errors import DamagedStore
 from trueup.model.pools import MachineState
 from trueup.store import backups

@@ -1,11 +1,10 @@
-from dataclasses import replace
-
 import pytest
 
 from tests.simulator.checker import Broken
 from tests.simulator.world import World
 from trueup.engine import absorb, advancing, calls, decide, ending
 from trueup.engine.orders import Decision, Unanswered, Unsent
+from trueup.model.copying import replace
 from trueup.model.runs import Ending, Verdict
 
 BATCH = 20

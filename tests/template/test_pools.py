@@ -1,7 +1,6 @@
 """Trueup::Pool, and the members that are made from its record."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -10,6 +9,7 @@ from tests.template.test_members import NODE, THING, group
 from trueup.app import planning
 from trueup.app.settings import Settings, surroundings
 from trueup.model.care import Care, Health
+from trueup.model.copying import replace
 from trueup.model.definition import Resource
 from trueup.model.groups import Member
 from trueup.model.pools import PoolSpec

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trueup.app.addresses import stack_names, stored_stack
 from trueup.app.overdue import Unfinished, UnfinishedRecords
@@ -14,6 +14,7 @@ from trueup.app.status import Finding, ResourceStatus, StackStatus, stack_status
 from trueup.app.why import Explanation, explain
 from trueup.engine.leases import is_live
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.errors import TrueupError
 from trueup.model.pools import annex_of
 from trueup.model.runs import Revision

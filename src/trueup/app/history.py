@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 
 from trueup.app import listing
 from trueup.app.addresses import stored_stack
 from trueup.app.station import logs_of
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.pools import POOL_TYPE, annex_of
 from trueup.model.records import Record
 from trueup.model.runs import Event

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from trueup.controllers import records
 from trueup.controllers.pools import lending
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.pools import GOING, Machine, MachineState, annex_of
 from trueup.model.records import Record
 from trueup.store.ledger import Ledger

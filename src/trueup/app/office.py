@@ -8,7 +8,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -34,6 +34,7 @@ from trueup.controllers.proposals import Proposal
 from trueup.controllers.stack import StalePlan, submit
 from trueup.engine.leases import reserve
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.errors import InputError
 
 # Plans that were shown, so that the run which follows need not make them again.

@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from trueup.controllers.proposals import Snapshot, read_snapshot
 from trueup.controllers.stack import end_run
 from trueup.engine.leases import is_live
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.errors import DamagedStore, InputError, did_you_mean
 from trueup.model.pools import POOL_TYPE, Machine, owner_of
 from trueup.model.records import Record

@@ -8,7 +8,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 from trueup.app.imports import import_commands
@@ -19,6 +19,7 @@ from trueup.drivers.catalog import DriverCatalog
 from trueup.engine import orphan_calls
 from trueup.engine.orphans import judge, still_needed
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.durations import format_duration
 from trueup.model.errors import StoreError
 from trueup.model.masking import mask

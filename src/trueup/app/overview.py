@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from itertools import islice
 
@@ -15,6 +15,7 @@ from trueup.app.status import ResourceStatus
 from trueup.app.why import Cause
 from trueup.engine.surroundings import Surroundings
 from trueup.model import waits
+from trueup.model.copying import replace
 from trueup.model.pools import MachineState
 from trueup.store import notices, paces, reports
 from trueup.store.ledger import Ledger

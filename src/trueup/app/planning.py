@@ -6,7 +6,7 @@ import functools
 import graphlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.ec2.facts import Facts as AwsFacts
 from trueup.drivers.openstack.facts import Facts as OpenStackFacts
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.definition import Definition, Resource
 from trueup.model.driver import Catalog, Scope
 from trueup.model.errors import InputError, Mistake, did_you_mean

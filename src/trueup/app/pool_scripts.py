@@ -14,12 +14,13 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from trueup.controllers.pools.stock import Source
 from trueup.drivers.local.scripts import environment
 from trueup.engine.calls import Site
+from trueup.model.copying import replace
 from trueup.model.driver import Target
 from trueup.model.masking import mask_text
 from trueup.runner import Outcome, Script, run_in

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
 
 from trueup.app.closing import Closer
@@ -18,6 +18,7 @@ from trueup.controllers.stack import StalePlan, submit
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.view import View
 from trueup.engine.worker import Worker
+from trueup.model.copying import replace
 from trueup.model.durations import format_duration
 from trueup.model.errors import InputError, StoreError, TrueupError
 from trueup.model.plans import Plan

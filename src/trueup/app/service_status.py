@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from trueup.model.copying import replace
 from trueup.model.masking import mask_text
 from trueup.model.records import Failure, Record
 from trueup.model.services import SERVICE_TYPE

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from trueup.app.addresses import stored_stack
 from trueup.app.missing import NotFound
@@ -20,6 +19,7 @@ from trueup.controllers.services.conductor import look_at
 from trueup.controllers.services.results import take_sight, write_off
 from trueup.controllers.services.state import Kind, Service
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.errors import InputError, did_you_mean
 from trueup.model.records import Record
 from trueup.model.runs import Ending

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from trueup.app import reaching
@@ -15,6 +15,7 @@ from trueup.app.service_status import ServiceStatus, service_statuses
 from trueup.engine.leases import is_live
 from trueup.engine.surroundings import Surroundings
 from trueup.model import waits
+from trueup.model.copying import replace
 from trueup.model.definition import Resource
 from trueup.model.errors import InputError
 from trueup.model.groups import Member

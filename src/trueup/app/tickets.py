@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from trueup.controllers.pools import demand, lending
 from trueup.controllers.pools.stock import Source
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.errors import InputError
 from trueup.model.pools import POOL_TYPE, Ticket, TicketState, annex_of, owner_of, score
 from trueup.store import Transaction, daemons

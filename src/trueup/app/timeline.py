@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from trueup.app.addresses import stored_stack
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.errors import InputError
 from trueup.model.masking import mask_text
 from trueup.model.pools import annex_of

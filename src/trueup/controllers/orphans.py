@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from trueup.engine import orphan_calls
 from trueup.engine.orphans import deletion_order, enter, judge, named_by, still_needed
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.durations import format_duration
 from trueup.model.errors import DriverError, ErrorClass, StoreError
 from trueup.model.orphans import Finding, Ledger, Listing, Marked, Place

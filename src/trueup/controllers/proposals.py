@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from trueup.engine.goals import refresh
@@ -12,6 +12,7 @@ from trueup.engine.orders import Failed, Seen
 from trueup.engine.planner import Planner
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.survey import is_in_order, survey
+from trueup.model.copying import replace
 from trueup.model.definition import Definition
 from trueup.model.driver import Catalog
 from trueup.model.errors import DriverError, InputError

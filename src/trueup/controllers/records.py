@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.controllers.proposals import Snapshot
 from trueup.engine.calls import Call
 from trueup.engine.fitting import incarnate
@@ -11,6 +9,7 @@ from trueup.engine.goals import Known, resolve
 from trueup.engine.orders import Failed, Seen
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.survey import survey
+from trueup.model.copying import replace
 from trueup.model.definition import Definition
 from trueup.model.durations import format_duration
 from trueup.model.errors import InputError, TrueupError

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.controllers.annexes import open_annex
 from trueup.controllers.proposals import Proposal, prepare
 from trueup.controllers.pruning import prune
 from trueup.engine.budget import renew
 from trueup.engine.leases import LEASE_TIME, reserve
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.errors import TrueupError
 from trueup.model.phases import Phase
 from trueup.model.pools import POOL_TYPE, annex_of

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from trueup.engine.care import DRAIN
 from trueup.engine.orders import Accepted, Created, Failed, Outcome, Ran, Seen
 from trueup.model.care import Hook, Hooks
@@ -39,8 +41,7 @@ class Site:
         return self.folder / "logs" / f"{uid}.log"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Call:
+class Call(Struct, frozen=True, eq=False):
     """A record as it was committed, intent included."""
 
     site: Site

@@ -6,8 +6,9 @@ Pure, and shared by the plan and the run, so that the two cannot disagree.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from trueup.model.copying import replace
 from trueup.model.definition import NotYetKnown, Resolver, Resource
@@ -19,8 +20,7 @@ from trueup.model.specs import BadSpec, changed_properties, parse_spec
 from trueup.template import evaluate, is_hidden, references
 
 
-@dataclass(frozen=True, slots=True)
-class Goal:
+class Goal(Struct, frozen=True):
     resource: Resource
     driver: Driver[Any]
     properties: Mapping[str, Any]
@@ -64,8 +64,7 @@ class Goal:
         return tuple(uid for name, uid in self.uids.items() if name in names)
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     """How an incarnation differs from its goal."""
 
     changed: tuple[str, ...] = ()

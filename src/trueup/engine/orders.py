@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from msgspec import Struct
+
 from trueup.model.driver import Driver, Found, Step
 from trueup.model.errors import ErrorClass, Origin
 from trueup.model.records import Intent, Record
@@ -73,8 +75,7 @@ class Occupancy:
     stuck: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Orders:
+class Orders(Struct, frozen=True):
     """All that one record's neighbours mean to it."""
 
     aim: Aim
@@ -96,8 +97,7 @@ class Orders:
     occupancy: Occupancy | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Seen:
+class Seen(Struct, frozen=True):
     """A look. `objects` is None if the driver has no way to look."""
 
     # When the look was decided on; it cannot vouch for anything later.
@@ -118,13 +118,11 @@ class Ran:
     cause: str | None
 
 
-@dataclass(frozen=True, slots=True)
-class Created:
+class Created(Struct, frozen=True):
     found: Found
 
 
-@dataclass(frozen=True, slots=True)
-class Accepted:
+class Accepted(Struct, frozen=True):
     checkpoint: dict[str, Any] | None = None
 
 
@@ -151,8 +149,7 @@ class Unsent:
 Outcome = Seen | Ran | Created | Accepted | Failed | Unanswered | Unsent
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
+class Decision(Struct, frozen=True):
     record: Record
     # To be made once `record` is committed, and the object that a step is about.
     call: Intent | None = None

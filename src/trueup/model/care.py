@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol
+
+from msgspec import Struct
 
 from trueup.model.driver import Target
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Health:
+class Health(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """`run` exits 0 while the resource is healthy. Times are seconds."""
 
     run: str
@@ -22,16 +23,14 @@ class Health:
     repair: str | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Drain:
+class Drain(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """`run` is tried until it exits 0 or `timeout` has passed; the delete follows either way."""
 
     run: str
     timeout: float = 300.0
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Care:
+class Care(Struct, frozen=True, kw_only=True, omit_defaults=True):
     health: Health | None = None
     drain: Drain | None = None
     # How long a new or changed one must stay in order before it is ready.
@@ -39,9 +38,9 @@ class Care:
     # How often a daemon looks at it, if more often than at the rest of its stack.
     look_every: float | None = None
     # Where the commands run, whatever the resource's type; filled in when the stack is planned.
-    place: Mapping[str, str] = field(default_factory=dict)
+    place: Mapping[str, str] = {}
     # For all its scripts: what its pool says about it.
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = {}
 
     @property
     def scripted(self) -> bool:

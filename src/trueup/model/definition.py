@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from msgspec import Struct
+
 from trueup.model.care import Care
 from trueup.model.groups import Member, Policy
 
@@ -14,13 +16,12 @@ from trueup.model.groups import Member, Policy
 Expression = Any
 
 
-@dataclass(frozen=True, slots=True)
-class Resource:
+class Resource(Struct, frozen=True, omit_defaults=True):
     """A name and what is wanted under it."""
 
     name: str
     type: str
-    properties: Mapping[str, Expression] = field(default_factory=dict)
+    properties: Mapping[str, Expression] = {}
     # Everything it waits for: references, `depends_on` and `contained_in`. Sorted.
     depends_on: tuple[str, ...] = ()
     contained_in: str | None = None
@@ -35,8 +36,8 @@ class Resource:
     # has no properties and no dependencies.
     external_id: str | None = None
     # Where new objects are made; filled in when the stack is planned.
-    scope: Mapping[str, str] = field(default_factory=dict)
-    care: Care = field(default_factory=Care)
+    scope: Mapping[str, str] = {}
+    care: Care = Care()
     member: Member | None = None
     # Set on a group's own resource, and on no other.
     policy: Policy | None = None

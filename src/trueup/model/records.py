@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
+
+from msgspec import Struct
 
 from trueup.model.care import Care, Hook, Illness
 from trueup.model.copying import replace
@@ -35,8 +37,7 @@ class Verb(StrEnum):
         return self in (Verb.LOOK, Verb.PROBE)
 
 
-@dataclass(frozen=True, slots=True)
-class Intent:
+class Intent(Struct, frozen=True, omit_defaults=True):
     """A call that has been decided on. It is stored before the call is made."""
 
     verb: Verb
@@ -89,8 +90,7 @@ class Failure:
         return f"{self.step} failed{f' on {self.node}' if self.node else ''}: {self.cause}"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Budget:
+class Budget(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What has been spent on the present goal. Every apply and retry starts a fresh one."""
 
     deadline: float | None = None
@@ -99,13 +99,12 @@ class Budget:
     backoffs: int = 0
     first_fault: float | None = None
     # When each step, or the delete, was accepted; it has yet to be confirmed by a look.
-    ran: Mapping[str, float] = field(default_factory=dict)
+    ran: Mapping[str, float] = {}
     # A failed action that has yet to be checked against the world.
     suspect: Fault | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Record:
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     uid: str
     name: str
     type: str
@@ -125,7 +124,7 @@ class Record:
     protect: bool = False
     retain_on_delete: bool = False
     retain_on_replace: bool = False
-    care: Care = field(default_factory=Care)
+    care: Care = Care()
     member: Member | None = None
     # It names an object that is somebody else's: only ever looked at.
     external: bool = False
@@ -158,12 +157,12 @@ class Record:
 
     # What is known of the object.
     id: str | None = None
-    attributes: Mapping[str, Any] = field(default_factory=dict)
-    checkpoint: Mapping[str, Any] = field(default_factory=dict)
+    attributes: Mapping[str, Any] = {}
+    checkpoint: Mapping[str, Any] = {}
     # The attributes of the vanished incarnation that it was made to stand in for.
-    inherited: Mapping[str, Any] = field(default_factory=dict)
+    inherited: Mapping[str, Any] = {}
     # The keys of finished steps that have no check of their own.
-    done: Mapping[str, str] = field(default_factory=dict)
+    done: Mapping[str, str] = {}
     sent_at: float | None = None
     sent_round: int = 0
     # The last moment at which an unanswered create may have left. Never cleared: however long

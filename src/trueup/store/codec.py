@@ -1,4 +1,7 @@
-"""Objects to stored text and back. Whatever holds a secret is encrypted whole."""
+"""Objects to stored text and back. Whatever holds a secret is encrypted whole.
+
+A field that has its default may be left out, so the defaults of stored classes never change.
+"""
 
 from __future__ import annotations
 
@@ -6,10 +9,11 @@ import functools
 import hashlib
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+import msgspec
 
 from trueup.model.errors import DamagedStore, StoreError
 
@@ -18,13 +22,18 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _SEALED = "sealed:"
-_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
 
 
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    if kind not in _ADAPTERS:
-        _ADAPTERS[kind] = TypeAdapter(kind)
-    return _ADAPTERS[kind]
+def _plain(odd: object) -> object:
+    if isinstance(odd, Mapping):
+        return dict(odd)
+    for kind in str, int, float:
+        if isinstance(odd, kind):
+            return kind(odd)
+    raise ValueError(f"a {type(odd).__name__} is not JSON")
+
+
+_ENCODER = msgspec.json.Encoder(enc_hook=_plain)
 
 
 class Codec:
@@ -34,7 +43,7 @@ class Codec:
         self.known_key: str | None = None
 
     def encode(self, value: object, *, secret: bool) -> str:
-        data = _adapter(type(value)).dump_json(value)
+        data = _ENCODER.encode(value)
         return _SEALED + self._cipher.encrypt(data).decode() if secret else data.decode()
 
     def decode(self, kind: type[T], text: object) -> T:
@@ -42,9 +51,9 @@ class Codec:
             raise _damaged(kind, "it is not text")
         data = self._unseal(kind, text) if is_sealed(text) else text
         try:
-            return cast(T, _adapter(kind).validate_json(data))
-        except ValidationError as error:
-            raise _damaged(kind, error.errors()[0]["msg"]) from None
+            return msgspec.json.decode(data, type=kind)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise _damaged(kind, str(error)) from None
 
     def fingerprint(self) -> str:
         """Names the key without giving it away."""

@@ -19,6 +19,7 @@ from trueup.model.errors import DamagedStore, InputError, StoreError
 from trueup.store import bells, schema
 from trueup.store.codec import Codec
 from trueup.store.errors import ForeignDatabase, ReplacedStore, Unreachable
+from trueup.store.prepared import sqlite_driver
 from trueup.store.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -156,14 +157,17 @@ class Store:
         committing = False
         try:
             with self.engine.connect() as connection:
-                if self.is_local:
+                if (direct := sqlite_driver(connection)) is not None:
                     # Taking the write lock first means that a transaction never fails half-way.
-                    connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+                    direct.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 elif not write:
                     connection.execution_options(isolation_level="REPEATABLE READ")
                 yield connection
                 committing = write
                 connection.commit()
+                if direct is not None:
+                    # SQLAlchemy knows of no transaction if every statement went past it.
+                    direct.commit()
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
             raise self._explain(getattr(error, "orig", error), committing=committing) from None
 

@@ -6,10 +6,10 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import sqlalchemy as sa
 
+from trueup.model.copying import replace
 from trueup.model.driver import Scope
 from trueup.model.errors import TrueupError
 from trueup.model.orphans import Fate, Ledger, Listing, Marked, Trace

@@ -22,7 +22,7 @@ class Prepared:
         self._compiled: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
 
     def rows(self, connection: sa.Connection, /, **given: Any) -> Sequence[Sequence[Any]]:
-        if (driver := _sqlite(connection)) is None:
+        if (driver := sqlite_driver(connection)) is None:
             return connection.execute(self._statement, given).all()
         sql, fixed = self._for_sqlite(tuple(given))
         return driver.execute(sql, fixed | given).fetchall()
@@ -36,7 +36,7 @@ class Prepared:
         """Run it for each of `rows`, which all have the same keys."""
         if not rows:
             return
-        if (driver := _sqlite(connection)) is None:
+        if (driver := sqlite_driver(connection)) is None:
             connection.execute(self._statement, rows)
             return
         sql, fixed = self._for_sqlite(tuple(rows[0]))
@@ -54,6 +54,6 @@ class Prepared:
         return self._compiled[names]
 
 
-def _sqlite(connection: sa.Connection) -> sqlite3.Connection | None:
+def sqlite_driver(connection: sa.Connection) -> sqlite3.Connection | None:
     driver = connection.connection.dbapi_connection
     return driver if isinstance(driver, sqlite3.Connection) else None

@@ -14,6 +14,10 @@ from sqlalchemy import (
     Text,
 )
 
+# Compared byte by byte, as on SQLite. By a locale, PostgreSQL would sort names otherwise, and an
+# upgrade of the C library could corrupt its indexes.
+TEXT = Text().with_variant(Text(collation="C"), "postgresql")
+
 # Every migration, oldest first. Kept here so that opening a current store never imports Alembic.
 VERSIONS = ("0001",)
 
@@ -25,8 +29,8 @@ metadata = MetaData()
 meta = Table(
     "meta",
     metadata,
-    Column("key", Text, primary_key=True),
-    Column("value", Text, nullable=False),
+    Column("key", TEXT, primary_key=True),
+    Column("value", TEXT, nullable=False),
 )
 
 # `seq` counts a stack's transactions. Each row that one changes is stamped with it, so a worker
@@ -34,49 +38,49 @@ meta = Table(
 stacks = Table(
     "stacks",
     metadata,
-    Column("name", Text, primary_key=True),
+    Column("name", TEXT, primary_key=True),
     Column("seq", BigInteger, nullable=False),
-    Column("body", Text, nullable=False),
+    Column("body", TEXT, nullable=False),
 )
 
 revisions = Table(
     "revisions",
     metadata,
-    Column("stack", Text, primary_key=True),
-    Column("number", Integer, primary_key=True, autoincrement=False),
-    Column("body", Text, nullable=False),
+    Column("stack", TEXT, primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("body", TEXT, nullable=False),
 )
 
 runs = Table(
     "runs",
     metadata,
-    Column("stack", Text, primary_key=True),
-    Column("number", Integer, primary_key=True, autoincrement=False),
-    Column("body", Text, nullable=False),
+    Column("stack", TEXT, primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("body", TEXT, nullable=False),
 )
 
 # What is wanted. A null body says that it no longer is.
 resources = Table(
     "resources",
     metadata,
-    Column("stack", Text, primary_key=True),
-    Column("name", Text, primary_key=True),
+    Column("stack", TEXT, primary_key=True),
+    Column("name", TEXT, primary_key=True),
     Column("seq", BigInteger, nullable=False),
-    Column("body", Text),
+    Column("body", TEXT),
     Index("resources_by_change", "stack", "seq"),
 )
 
 incarnations = Table(
     "incarnations",
     metadata,
-    Column("uid", Text, primary_key=True),
-    Column("stack", Text, nullable=False),
-    Column("name", Text, nullable=False),
-    Column("phase", Text, nullable=False),
+    Column("uid", TEXT, primary_key=True),
+    Column("stack", TEXT, nullable=False),
+    Column("name", TEXT, nullable=False),
+    Column("phase", TEXT, nullable=False),
     Column("tombstone", Boolean, nullable=False),
     Column("since", Double, nullable=False),
     Column("seq", BigInteger, nullable=False),
-    Column("body", Text, nullable=False),
+    Column("body", TEXT, nullable=False),
     Index("incarnations_by_change", "stack", "seq"),
     Index("incarnations_by_name", "stack", "name"),
 )
@@ -86,9 +90,9 @@ incarnations = Table(
 claims = Table(
     "claims",
     metadata,
-    Column("digest", Text, primary_key=True),
-    Column("holder", Text, nullable=False),
-    Column("successor", Text),
+    Column("digest", TEXT, primary_key=True),
+    Column("holder", TEXT, nullable=False),
+    Column("successor", TEXT),
     Index("claims_by_holder", "holder"),
 )
 
@@ -96,22 +100,22 @@ events = Table(
     "events",
     metadata,
     Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
-    Column("stack", Text, nullable=False),
+    Column("stack", TEXT, nullable=False),
     Column("at", Double, nullable=False),
-    Column("run", Integer, nullable=False),
-    Column("resource", Text),
-    Column("level", Text, nullable=False),
-    Column("text", Text, nullable=False),
-    Column("actor", Text),
+    Column("run", BigInteger, nullable=False),
+    Column("resource", TEXT),
+    Column("level", TEXT, nullable=False),
+    Column("text", TEXT, nullable=False),
+    Column("actor", TEXT),
     Index("events_by_stack", "stack", "id"),
 )
 
 leases = Table(
     "leases",
     metadata,
-    Column("worker", Text, primary_key=True),
-    Column("stack", Text, nullable=False),
-    Column("process", Text, nullable=False),
+    Column("worker", TEXT, primary_key=True),
+    Column("stack", TEXT, nullable=False),
+    Column("process", TEXT, nullable=False),
     Column("expires", Double, nullable=False),
     Column("foreground", Boolean, nullable=False),
     Index("leases_by_stack", "stack"),
@@ -121,8 +125,8 @@ leases = Table(
 paces = Table(
     "paces",
     metadata,
-    Column("worker", Text, primary_key=True),
-    Column("place", Text, primary_key=True),
+    Column("worker", TEXT, primary_key=True),
+    Column("place", TEXT, primary_key=True),
     Column("gap", Double, nullable=False),
     Column("slowed", Double, nullable=False),
     Column("refused", Double, nullable=False),
@@ -133,11 +137,11 @@ paces = Table(
 logs = Table(
     "logs",
     metadata,
-    Column("uid", Text, primary_key=True),
-    Column("station", Text, primary_key=True),
+    Column("uid", TEXT, primary_key=True),
+    Column("station", TEXT, primary_key=True),
     Column("start", BigInteger, primary_key=True, autoincrement=False),
     Column("at", Double, nullable=False),
-    Column("inode", Text, nullable=False),
+    Column("inode", TEXT, nullable=False),
     Column("upto", BigInteger, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
@@ -146,8 +150,8 @@ logs = Table(
 scopes = Table(
     "scopes",
     metadata,
-    Column("type", Text, primary_key=True),
-    Column("scope", Text, primary_key=True),
+    Column("type", TEXT, primary_key=True),
+    Column("scope", TEXT, primary_key=True),
     Column("since", Double, nullable=False),
 )
 
@@ -155,11 +159,11 @@ scopes = Table(
 endings = Table(
     "endings",
     metadata,
-    Column("uid", Text, primary_key=True),
-    Column("marker", Text, nullable=False),
-    Column("digest", Text),
-    Column("address", Text, nullable=False),
-    Column("fate", Text, nullable=False),
+    Column("uid", TEXT, primary_key=True),
+    Column("marker", TEXT, nullable=False),
+    Column("digest", TEXT),
+    Column("address", TEXT, nullable=False),
+    Column("fate", TEXT, nullable=False),
     Column("born", Double, nullable=False),
     Column("ended", Double, nullable=False),
     Index("endings_by_marker", "marker"),
@@ -171,22 +175,22 @@ endings = Table(
 sightings = Table(
     "sightings",
     metadata,
-    Column("object", Text, primary_key=True),
-    Column("place", Text, nullable=False),
-    Column("digest", Text, nullable=False),
+    Column("object", TEXT, primary_key=True),
+    Column("place", TEXT, nullable=False),
+    Column("digest", TEXT, nullable=False),
     Column("first", Double, nullable=False),
     Column("last", Double, nullable=False),
-    Column("count", Integer, nullable=False),
+    Column("count", BigInteger, nullable=False),
     Column("doomed", Double, nullable=False),
 )
 
 pools = Table(
     "pools",
     metadata,
-    Column("stack", Text, primary_key=True),
-    Column("name", Text, primary_key=True),
+    Column("stack", TEXT, primary_key=True),
+    Column("name", TEXT, primary_key=True),
     Column("seq", BigInteger, nullable=False),
-    Column("body", Text, nullable=False),
+    Column("body", TEXT, nullable=False),
 )
 
 # `offer` is a machine's tags, and `source` the uid of its pool's record.
@@ -194,27 +198,27 @@ machines = Table(
     "machines",
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
-    Column("stack", Text, nullable=False),
-    Column("source", Text, nullable=False),
-    Column("state", Text, nullable=False),
-    Column("sandbox", Text, nullable=False),
-    Column("offer", Text, nullable=False),
-    Column("stuck_in", Integer, nullable=False),
+    Column("stack", TEXT, nullable=False),
+    Column("source", TEXT, nullable=False),
+    Column("state", TEXT, nullable=False),
+    Column("sandbox", TEXT, nullable=False),
+    Column("offer", TEXT, nullable=False),
+    Column("stuck_in", BigInteger, nullable=False),
     Column("since", Double, nullable=False),
     Column("seq", BigInteger, nullable=False),
-    Column("body", Text, nullable=False),
+    Column("body", TEXT, nullable=False),
     Index("machines_by_change", "stack", "seq"),
     Index("machines_by_offer", "state", "sandbox", "offer", "id"),
 )
 
 # The distinct values of `machines.offer`, so that finding the best machine reads none of the rest.
-offers = Table("offers", metadata, Column("tags", Text, primary_key=True))
+offers = Table("offers", metadata, Column("tags", TEXT, primary_key=True))
 
 counters = Table(
     "counters",
     metadata,
-    Column("name", Text, primary_key=True),
-    Column("value", Integer, primary_key=True, autoincrement=False),
+    Column("name", TEXT, primary_key=True),
+    Column("value", BigInteger, primary_key=True, autoincrement=False),
     Column("machine", BigInteger, nullable=False),
     Index("counters_by_machine", "machine"),
 )
@@ -224,15 +228,15 @@ tickets = Table(
     "tickets",
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
-    Column("state", Text, nullable=False),
-    Column("wish", Text, nullable=False),
-    Column("sandbox", Text, nullable=False),
-    Column("key", Text),
+    Column("state", TEXT, nullable=False),
+    Column("wish", TEXT, nullable=False),
+    Column("sandbox", TEXT, nullable=False),
+    Column("key", TEXT),
     Column("expires", Double),
     Column("since", Double, nullable=False),
     Column("seq", BigInteger, nullable=False),
-    Column("body", Text, nullable=False),
-    Column("owner", Text),
+    Column("body", TEXT, nullable=False),
+    Column("owner", TEXT),
     Index("tickets_by_change", "seq"),
     Index("tickets_by_owner", "owner", "id"),
     Index("tickets_by_expiry", "expires"),
@@ -243,9 +247,9 @@ tickets = Table(
 api_keys = Table(
     "api_keys",
     metadata,
-    Column("name", Text, primary_key=True),
-    Column("digest", Text, nullable=False),
-    Column("role", Text, nullable=False),
+    Column("name", TEXT, primary_key=True),
+    Column("digest", TEXT, nullable=False),
+    Column("role", TEXT, nullable=False),
     Column("made", Double, nullable=False),
     Index("api_keys_by_digest", "digest", unique=True),
 )
@@ -254,11 +258,11 @@ api_keys = Table(
 replies = Table(
     "replies",
     metadata,
-    Column("caller", Text, primary_key=True),
-    Column("key", Text, primary_key=True),
-    Column("request", Text, nullable=False),
+    Column("caller", TEXT, primary_key=True),
+    Column("key", TEXT, primary_key=True),
+    Column("request", TEXT, nullable=False),
     Column("at", Double, nullable=False),
-    Column("body", Text),
+    Column("body", TEXT),
     Index("replies_by_age", "at"),
 )
 
@@ -266,7 +270,7 @@ replies = Table(
 tallies = Table(
     "tallies",
     metadata,
-    Column("series", Text, primary_key=True),
+    Column("series", TEXT, primary_key=True),
     Column("value", Double, nullable=False),
 )
 
@@ -274,22 +278,22 @@ tallies = Table(
 samples = Table(
     "samples",
     metadata,
-    Column("stack", Text, primary_key=True),
-    Column("name", Text, primary_key=True),
+    Column("stack", TEXT, primary_key=True),
+    Column("name", TEXT, primary_key=True),
     Column("at", BigInteger, primary_key=True, autoincrement=False),
-    Column("body", Text, nullable=False),
+    Column("body", TEXT, nullable=False),
 )
 
 # What the webhook has been, or has yet to be, told. `due` is null once nothing is left to send.
 notices = Table(
     "notices",
     metadata,
-    Column("key", Text, primary_key=True),
+    Column("key", TEXT, primary_key=True),
     Column("made", Double, nullable=False),
     Column("due", Double),
-    Column("tries", Integer, nullable=False),
-    Column("error", Text),
-    Column("body", Text),
+    Column("tries", BigInteger, nullable=False),
+    Column("error", TEXT),
+    Column("body", TEXT),
     Index("notices_by_due", "due"),
 )
 
@@ -297,8 +301,8 @@ notices = Table(
 sign_ins = Table(
     "sign_ins",
     metadata,
-    Column("digest", Text, primary_key=True),
-    Column("key", Text, nullable=False),
+    Column("digest", TEXT, primary_key=True),
+    Column("key", TEXT, nullable=False),
     Column("expires", Double, nullable=False),
 )
 
@@ -306,9 +310,9 @@ sign_ins = Table(
 services = Table(
     "services",
     metadata,
-    Column("uid", Text, primary_key=True),
-    Column("stack", Text, nullable=False),
+    Column("uid", TEXT, primary_key=True),
+    Column("stack", TEXT, nullable=False),
     Column("seq", BigInteger, nullable=False),
-    Column("body", Text),
+    Column("body", TEXT),
     Index("services_by_change", "stack", "seq"),
 )

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from trueup.model.care import Care, Drain, Health
+from trueup.model.copying import replace
 from trueup.model.durations import parse_duration
 from trueup.template.dialects import camel_case
 from trueup.template.folding import Folder, Needs, Place

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from trueup.model.care import Care
+from trueup.model.copying import replace
 from trueup.model.driver import Driver
 from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, Member, Policy
 from trueup.model.pools import POOL_TYPE

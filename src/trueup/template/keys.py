@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from trueup.model.care import Care
+from trueup.model.copying import replace
 from trueup.model.groups import Member
 from trueup.template.care import read_health, to_timeout
 from trueup.template.dialects import NEWTON, UNSUPPORTED, needs

@@ -10,12 +10,11 @@ What a member reads from outside is never quoted, so the engine works it out for
 
 from __future__ import annotations
 
-import functools
 import graphlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from pydantic import TypeAdapter
+import msgspec
 
 from trueup.model.copying import replace
 from trueup.model.definition import Expression, Resource
@@ -82,9 +81,16 @@ def pool_member(data: Any, pool: str, index: int) -> list[Resource]:
     return member_maker(pattern)(Member(pool, index))
 
 
-@functools.cache
-def _adapter() -> TypeAdapter[Resource]:
-    return TypeAdapter(Resource)
+def _unusual(value: msgspec.Struct) -> dict[str, Any]:
+    """By value, so that a default that is spelled out is no change."""
+    given = ((each, getattr(value, each.name)) for each in msgspec.structs.fields(value))
+    return {
+        field.name: _unusual(item)
+        if isinstance(item, msgspec.Struct)
+        else msgspec.json.decode(msgspec.json.encode(item))
+        for field, item in given
+        if field.name != "name" and item not in (field.default, {})
+    }
 
 
 def _fields(resource: Resource, inside: str | None) -> dict[str, Any]:
@@ -101,7 +107,7 @@ def _fields(resource: Resource, inside: str | None) -> dict[str, Any]:
         renamed_from=None,
         member=None,
     )
-    return dict(_adapter().dump_python(own, mode="json", exclude={"name"}, exclude_defaults=True))
+    return _unusual(own)
 
 
 def _described(resource: Resource, inside: str) -> dict[str, Any]:
@@ -129,7 +135,7 @@ def _restored(data: Mapping[str, Any], name: str, inside: str, index: int) -> Re
     properties |= {key: _unquoted(value, inside) for key, value in data.get("open", {}).items()}
     properties |= {key: {CALL: SECRET, ARGS: [properties[key]]} for key in data.get("hidden", ())}
     fields = {key: value for key, value in data.items() if key not in _NOT_FIELDS}
-    resource = _adapter().validate_python({**fields, "name": name})
+    resource = msgspec.convert({**fields, "name": name}, Resource)
     return replace(
         resource,
         properties=properties,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trueup.model.care import Care
+from trueup.model.copying import replace
 from trueup.model.groups import GROUP_TYPE, Member
 from trueup.model.pools import POOL_TYPE, PoolSpec
 from trueup.template import conditions, graph, limits

@@ -6,10 +6,10 @@ import itertools
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from trueup.model.copying import replace
 from trueup.model.driver import Found, Spec, Step, Target
 from trueup.model.errors import DriverError, ErrorClass
 from trueup.testing._bench import Bench, rounds

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
-from dataclasses import replace
 
 from trueup.app.changes import Draft
 from trueup.app.remote.client import Client, NoAnswer, path
@@ -12,6 +11,7 @@ from trueup.app.replies import Started, Unfinished
 from trueup.app.running import Audience, How, Progress, Result
 from trueup.app.runs import RunNews
 from trueup.app.status import ResourceStatus
+from trueup.model.copying import replace
 from trueup.model.runs import Event
 
 # The longest between two looks at the deadline and at Ctrl-C, and the least between two requests.

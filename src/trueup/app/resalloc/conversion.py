@@ -6,12 +6,12 @@ import base64
 import itertools
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 from trueup.app.resalloc.database import Contents, ResourceRow, TicketRow
 from trueup.app.resalloc.settings import STACK
 from trueup.controllers.pools.stock import Source
 from trueup.drivers.local.resalloc import attributes_of
+from trueup.model.copying import replace
 from trueup.model.pools import Machine, MachineState, Ticket, TicketState, annex_of
 
 

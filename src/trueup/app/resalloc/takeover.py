@@ -5,7 +5,6 @@ from __future__ import annotations
 import uuid
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 
 from trueup.app.journal import Journal
@@ -20,6 +19,7 @@ from trueup.controllers.pools.stock import Source
 from trueup.engine.fitting import incarnate
 from trueup.engine.goals import Known, resolve
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.definition import Definition, Resource
 from trueup.model.errors import InputError
 from trueup.model.phases import Phase

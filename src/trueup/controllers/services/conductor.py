@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.controllers.annexes import open_annex
 from trueup.controllers.services import instances, orchestrations, requests
 from trueup.controllers.services.board import Board
@@ -14,6 +12,7 @@ from trueup.drivers.services.conducting import PROVISION
 from trueup.drivers.services.duties import Sight
 from trueup.drivers.services.spec import ServiceSpec
 from trueup.engine.surroundings import Surroundings
+from trueup.model.copying import replace
 from trueup.model.driver import Target
 from trueup.model.errors import DriverError, ErrorClass, Origin, StillRunning
 from trueup.model.records import merged

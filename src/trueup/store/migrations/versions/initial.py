@@ -6,13 +6,15 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
 
 def _key(name: str) -> sa.Column[str]:
-    return sa.Column(name, sa.Text, primary_key=True)
+    return sa.Column(name, _TEXT, primary_key=True)
 
 
 def _text(name: str) -> sa.Column[str]:
-    return sa.Column(name, sa.Text, nullable=False)
+    return sa.Column(name, _TEXT, nullable=False)
 
 
 def _seq() -> sa.Column[int]:
@@ -27,9 +29,9 @@ def upgrade() -> None:
     op.create_table("meta", _key("key"), _text("value"))
     op.create_table("stacks", _key("name"), _seq(), _text("body"))
     for table in ("revisions", "runs"):
-        number = sa.Column("number", sa.Integer, primary_key=True, autoincrement=False)
+        number = sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False)
         op.create_table(table, _key("stack"), number, _text("body"))
-    op.create_table("resources", _key("stack"), _key("name"), _seq(), sa.Column("body", sa.Text))
+    op.create_table("resources", _key("stack"), _key("name"), _seq(), sa.Column("body", _TEXT))
     op.create_index("resources_by_change", "resources", ["stack", "seq"])
     op.create_table(
         "incarnations",
@@ -44,18 +46,18 @@ def upgrade() -> None:
     )
     op.create_index("incarnations_by_change", "incarnations", ["stack", "seq"])
     op.create_index("incarnations_by_name", "incarnations", ["stack", "name"])
-    op.create_table("claims", _key("digest"), _text("holder"), sa.Column("successor", sa.Text))
+    op.create_table("claims", _key("digest"), _text("holder"), sa.Column("successor", _TEXT))
     op.create_index("claims_by_holder", "claims", ["holder"])
     op.create_table(
         "events",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
         _text("stack"),
         sa.Column("at", sa.Double, nullable=False),
-        sa.Column("run", sa.Integer, nullable=False),
-        sa.Column("resource", sa.Text),
+        sa.Column("run", sa.BigInteger, nullable=False),
+        sa.Column("resource", _TEXT),
         _text("level"),
         _text("text"),
-        sa.Column("actor", sa.Text),
+        sa.Column("actor", _TEXT),
     )
     op.create_index("events_by_stack", "events", ["stack", "id"])
     op.create_table(
@@ -74,7 +76,7 @@ def upgrade() -> None:
         "endings",
         _key("uid"),
         _text("marker"),
-        sa.Column("digest", sa.Text),
+        sa.Column("digest", _TEXT),
         _text("address"),
         _text("fate"),
         sa.Column("born", sa.Double, nullable=False),
@@ -89,10 +91,10 @@ def upgrade() -> None:
         _text("digest"),
         sa.Column("first", sa.Double, nullable=False),
         sa.Column("last", sa.Double, nullable=False),
-        sa.Column("count", sa.Integer, nullable=False),
+        sa.Column("count", sa.BigInteger, nullable=False),
         sa.Column("doomed", sa.Double, nullable=False),
     )
-    op.create_table("services", _key("uid"), _text("stack"), _seq(), sa.Column("body", sa.Text))
+    op.create_table("services", _key("uid"), _text("stack"), _seq(), sa.Column("body", _TEXT))
     op.create_index("services_by_change", "services", ["stack", "seq"])
     _create_ledger()
     _create_for_workers()
@@ -111,7 +113,7 @@ def _create_ledger() -> None:
         "machines",
         id(),
         *map(_text, ("stack", "source", "state", "sandbox", "offer")),
-        sa.Column("stuck_in", sa.Integer, nullable=False),
+        sa.Column("stuck_in", sa.BigInteger, nullable=False),
         since(),
         _seq(),
         _text("body"),
@@ -122,7 +124,7 @@ def _create_ledger() -> None:
     op.create_table(
         "counters",
         _key("name"),
-        sa.Column("value", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("value", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("machine", sa.BigInteger, nullable=False),
     )
     op.create_index("counters_by_machine", "counters", ["machine"])
@@ -130,12 +132,12 @@ def _create_ledger() -> None:
         "tickets",
         id(),
         *map(_text, ("state", "wish", "sandbox")),
-        sa.Column("key", sa.Text),
+        sa.Column("key", _TEXT),
         sa.Column("expires", sa.Double),
         since(),
         _seq(),
         _text("body"),
-        sa.Column("owner", sa.Text),
+        sa.Column("owner", _TEXT),
     )
     op.create_index("tickets_by_change", "tickets", ["seq"])
     op.create_index("tickets_by_owner", "tickets", ["owner", "id"])
@@ -168,7 +170,7 @@ def _create_for_server() -> None:
         _key("key"),
         _text("request"),
         _real("at"),
-        sa.Column("body", sa.Text),
+        sa.Column("body", _TEXT),
     )
     op.create_index("replies_by_age", "replies", ["at"])
     op.create_table("tallies", _key("series"), _real("value"))
@@ -179,9 +181,9 @@ def _create_for_server() -> None:
         _key("key"),
         _real("made"),
         sa.Column("due", sa.Double),
-        sa.Column("tries", sa.Integer, nullable=False),
-        sa.Column("error", sa.Text),
-        sa.Column("body", sa.Text),
+        sa.Column("tries", sa.BigInteger, nullable=False),
+        sa.Column("error", _TEXT),
+        sa.Column("body", _TEXT),
     )
     op.create_index("notices_by_due", "notices", ["due"])
     op.create_table("sign_ins", _key("digest"), _text("key"), _real("expires"))
