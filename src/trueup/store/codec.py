@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
+from trueup.model.driver import Spec
 from trueup.model.errors import DamagedStore, StoreError
 
 if TYPE_CHECKING:
@@ -25,12 +26,18 @@ _SEALED = "sealed:"
 
 
 def _plain(odd: object) -> object:
+    if isinstance(odd, Spec):
+        return odd.model_dump(mode="json")
     if isinstance(odd, Mapping):
         return dict(odd)
     for kind in str, int, float:
         if isinstance(odd, kind):
             return kind(odd)
     raise ValueError(f"a {type(odd).__name__} is not JSON")
+
+
+def _spec(kind: type[Spec], plain: object) -> Spec:
+    return kind.model_validate(plain)
 
 
 _ENCODER = msgspec.json.Encoder(enc_hook=_plain)
@@ -51,7 +58,7 @@ class Codec:
             raise _damaged(kind, "it is not text")
         data = self._unseal(kind, text) if is_sealed(text) else text
         try:
-            return msgspec.json.decode(data, type=kind)
+            return msgspec.json.decode(data, type=kind, dec_hook=_spec)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise _damaged(kind, str(error)) from None
 
