@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from trueup.model.care import Care
 from trueup.model.copying import replace
@@ -54,8 +54,7 @@ class Kind:
         return self.template is not None or self.type in WITH_MEMBERS
 
 
-@dataclass(frozen=True, slots=True)
-class Use:
+class Use(NamedTuple):
     """One resource, with its properties folded."""
 
     kind: Kind
@@ -86,28 +85,33 @@ class Expander:
         self._folder = folder
         self._report = folder.report
         self._compile_nested = compile_nested
+        self._kinds: dict[str, Kind] = {}
 
     def kind(
         self, type_name: str, path: tuple[str, ...], files: tuple[Path, ...], line: int, owner: str
     ) -> Kind:
         try:
-            meaning = self._meaning(type_name, path, files)
-            if isinstance(meaning, str):
-                return self._built_in(meaning)
-            template = self._compilation.template(meaning)
-            if meaning.resolve() in files:
-                loop = [*files[files.index(meaning.resolve()) :], meaning]
-                raise BadValue(f"a template includes itself: {' -> '.join(f.name for f in loop)}")
-            return Kind(template=template)
+            return self._kind(type_name, path, files)
         except BadValue as error:
             self._report.add(line, f"{owner}: {error.explain(hidden=False)}")
             return Kind()
 
-    def _meaning(
-        self, type_name: str, path: tuple[str, ...], files: tuple[Path, ...]
-    ) -> str | Path:
+    def _kind(self, type_name: str, path: tuple[str, ...], files: tuple[Path, ...]) -> Kind:
         registry = self._compilation.environments.registry
-        return registry.resolve(type_name, self._folder.inputs.folder, path, files)
+        shared = not registry.overrides(path)
+        if shared and type_name in self._kinds:
+            return self._kinds[type_name]
+        meaning = registry.resolve(type_name, self._folder.inputs.folder, path, files)
+        if isinstance(meaning, str):
+            kind = self._built_in(meaning)
+        else:
+            kind = Kind(template=self._compilation.template(meaning))
+            if meaning.resolve() in files:
+                loop = [*files[files.index(meaning.resolve()) :], meaning]
+                raise BadValue(f"a template includes itself: {' -> '.join(f.name for f in loop)}")
+        if shared:
+            self._kinds[type_name] = kind
+        return kind
 
     def _built_in(self, type_name: str) -> Kind:
         if type_name == MEMBER_TYPE:
@@ -129,7 +133,8 @@ class Expander:
     ) -> dict[str, Term] | None:
         """A resource's properties, read in the way that its type wants them."""
         aws = self._folder.dialect.aws and not kind.type.startswith("OS::")
-        place = place._replace(encodes=aws or kind.type.startswith("AWS::"))
+        if (encodes := aws or kind.type.startswith("AWS::")) != place.encodes:
+            place = place._replace(encodes=encodes)
         terms = fold_properties(self._folder, node, place, kind.driver, owner)
         definition = node.child("resource_def") if kind.type == RESOURCE_GROUP else None
         written = definition and definition.child("properties")
@@ -138,8 +143,7 @@ class Expander:
             # Only now is the members' type known, which says what is to keep its source text.
             member = (*path, "0")
             try:
-                meaning = self._meaning(str(folded.get("type")), member, files)
-                inner = self._built_in(str(meaning))
+                inner = self._kind(str(folded.get("type")), member, files)
             except BadValue:
                 return terms
             folded["properties"] = self.fold(inner, written, place, member, files, owner)
@@ -195,7 +199,7 @@ class Expander:
         terms, driver = member.properties, member.kind.driver
         if terms is not None:
             terms = {key: term for key, term in terms.items() if term is not None}
-        referent = self.expand(replace(member, properties=with_open_index(terms)))
+        referent = self.expand(member._replace(properties=with_open_index(terms)))
         if terms and driver and member.kind.type not in (NONE_TYPE, SERVER_TYPE):
             # With the index open, the properties that hold it could not be checked.
             first = with_index(terms, INDEX, "0")
@@ -236,21 +240,21 @@ class Expander:
                 split = split_server(use.position.name, terms, self._compilation.drafts.former_name)
                 terms, parts = split.properties, split.parts
             check_properties(self._folder, node, terms, driver, use.owner)
-        made = Needs()
+        made: set[str] = set()
         for part in parts:
-            made.surely.add(self._server_part(use, part, made))
-        keys = replace(keys, needs=keys.needs | made) if parts else keys
+            made.add(self._server_part(use, part, made))
+        keys = replace(keys, needs=keys.needs | Needs(made)) if parts else keys
         draft = Draft(keys, self._report, use.line, use.kind.type, terms)
         self._compilation.drafts.add(use.position.path, draft)
 
-    def _server_part(self, server: Use, part: Part, made: Needs) -> str:
+    def _server_part(self, server: Use, part: Part, made: set[str]) -> str:
         """Like the server, it waits for all that the template says the server waits for."""
         outer = server.position
         former = f"{outer.keys.renamed_from or outer.name}.{part.former}"
         name = f"{outer.name}.{part.name}"
         keys = replace(
             outer.keys,
-            needs=outer.keys.needs | Needs(made.surely & part.references),
+            needs=outer.keys.needs | Needs(made & part.references),
             renamed_from=None if former == name else former,
             care=Care(),
         )
@@ -274,7 +278,7 @@ class Expander:
             use.properties,
             use.node,
             use.owner,
-            waits=bool(keys.needs.surely or keys.needs.perhaps),
+            waits=bool(keys.needs),
         )
         position = replace(
             use.position,

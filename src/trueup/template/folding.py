@@ -37,16 +37,24 @@ _BEFOREHAND = "cannot depend on a resource: it has to be known before anything i
 _ALIKE = "cannot depend on the index: members differ only in properties"
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Needs:
-    """The resources that one resource refers to."""
+    """The resources that one resource refers to. Only those of a `Place` are ever added to."""
 
     surely: set[str] = field(default_factory=set)
     # In a branch of a condition that is unknown.
     perhaps: set[str] = field(default_factory=set)
 
+    def __len__(self) -> int:
+        return len(self.surely) + len(self.perhaps)
+
     def __or__(self, other: Needs) -> Needs:
+        if not (self and other):
+            return other or self
         return Needs(self.surely | other.surely, self.perhaps | other.perhaps)
+
+
+NO_NEEDS = Needs()
 
 
 class Place(NamedTuple):

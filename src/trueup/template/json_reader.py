@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 
 from trueup.template import limits
-from trueup.template.nodes import Node, Unreadable
+from trueup.template.nodes import Node, Unreadable, duplicate
 from trueup.template.report import Report
-from trueup.template.values import BadValue, is_unicode, quote, to_number
+from trueup.template.values import BadValue, is_unicode, to_number
 
 _SPACE = re.compile(r"[ \t\n\r]*")
+_KEY = r'[ \t\n\r]*+"([^"\\\n\ud800-\udfff]*+)" *+: *+'
+_FIRST_KEY, _NEXT_KEY = re.compile(_KEY), re.compile(f",{_KEY}")
 _WORD = re.compile(r"true|false|null|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 # Not strict: CloudFormation takes tabs and line breaks inside strings, and templates have them.
 _decode = json.JSONDecoder(strict=False).raw_decode
@@ -35,7 +38,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
         self.at = 0
-        self.line = 1
+        self.line = self.key_line = 1
         self.size = 0
         self.duplicates: list[tuple[int, str]] = []
 
@@ -50,9 +53,11 @@ class _Parser:
 
     def peek(self) -> str:
         """The next character that is not a space; empty at the end."""
-        if space := _SPACE.match(self.text, self.at):
+        character = self.text[self.at : self.at + 1]
+        if character.isspace() and (space := _SPACE.match(self.text, self.at)):
             self.advance(space.end())
-        return self.text[self.at : self.at + 1]
+            return self.text[self.at : self.at + 1]
+        return character
 
     def take(self, character: str) -> bool:
         found = self.peek() == character
@@ -109,18 +114,29 @@ class _Parser:
     def mapping(self, depth: int) -> dict[str, Node]:
         self.at += 1
         entries: dict[str, Node] = {}
-        while self.more("}", bool(entries)):
-            if self.peek() != '"':
-                raise self.fail("expected a key in double quotes")
-            line, key = self.line, self.string()
-            if not self.take(":"):
-                raise self.fail("expected ':' after the key")
+        while (key := self.key(bool(entries))) is not None:
+            line = self.key_line
             value = self.node(depth)
             value.line = line
-            if (first := entries.setdefault(key, value)) is not value:
-                message = f"duplicate key {quote(key)}, first given on line {first.line}"
-                self.duplicates.append((line, message))
+            if (first := entries.setdefault(sys.intern(key), value)) is not value:
+                self.duplicates.append((line, duplicate(key, first.line)))
         return entries
+
+    def key(self, started: bool) -> str | None:
+        """Reads up to its value. None at the end of the map."""
+        # One match does for nearly every key, which halves the time for a large file.
+        if found := (_NEXT_KEY if started else _FIRST_KEY).match(self.text, self.at):
+            self.advance(found.end())
+            self.key_line = self.line
+            return found[1]
+        if not self.more("}", started):
+            return None
+        if self.peek() != '"':
+            raise self.fail("expected a key in double quotes")
+        self.key_line, key = self.line, self.string()
+        if not self.take(":"):
+            raise self.fail("expected ':' after the key")
+        return key
 
     def more(self, closer: str, started: bool) -> bool:
         if self.take(closer):

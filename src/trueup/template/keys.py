@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from trueup.model.care import Care
@@ -11,13 +11,15 @@ from trueup.model.copying import replace
 from trueup.model.groups import Member
 from trueup.template.care import read_health, to_timeout
 from trueup.template.dialects import NEWTON, UNSUPPORTED, needs
-from trueup.template.folding import Folder, Needs, Place
+from trueup.template.folding import NO_NEEDS, Folder, Needs, Place
 from trueup.template.limits import MAX_NAME_LENGTH
 from trueup.template.nodes import Node
 from trueup.template.referents import Plain
 from trueup.template.values import BadValue, quote, to_boolean, to_integer
 
 T = TypeVar("T")
+
+NO_CARE = Care()
 
 NAME_RULE = (
     f"use up to {MAX_NAME_LENGTH} letters, digits, '_', '-' and '.', not starting with '-' or '.'"
@@ -33,7 +35,7 @@ def is_valid_name(name: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Keys:
-    needs: Needs = field(default_factory=Needs)
+    needs: Needs = NO_NEEDS
     # Under a condition, or in a group of a size, that is unknown.
     doubtful: bool = False
     contained_in: str | None = None
@@ -46,7 +48,7 @@ class Keys:
     snapshot: bool = False
     external_id: str | None = None
     # Its own, or for a group that of each member. It never passes to a template's resources.
-    care: Care = field(default_factory=Care)
+    care: Care = NO_CARE
     member: Member | None = None
     # It is part of something that is replaced as one: a member, or a template with `health`.
     enclosed: bool = False
@@ -74,6 +76,11 @@ class Keys:
         )
 
 
+# Most resources have only these, and a large stack is spared a copy of the defaults for each.
+_BARE = {"type", "properties", "condition"}
+_NO_KEYS = Keys()
+
+
 class KeyReader:
     """Reads the keys of one template's resources, once all of them are declared."""
 
@@ -86,6 +93,9 @@ class KeyReader:
     def read(
         self, name: str, kind: str, fields: Mapping[str, Node], owner: str, *, doubtful: bool
     ) -> Keys:
+        if fields.keys() <= _BARE and not doubtful:
+            return _NO_KEYS
+
         def setting(key: str, convert: Callable[[Any], T], default: T) -> T:
             if key not in fields:
                 return default
@@ -111,7 +121,7 @@ class KeyReader:
             retain_on_replace=on_replace == "Retain",
             snapshot=policy == "Snapshot",
             external_id=self._external_id(fields, owner),
-            care=Care(health=read_health(self._folder, health, owner) if health else None),
+            care=Care(health=read_health(self._folder, health, owner)) if health else NO_CARE,
         )
 
     def _setting(
@@ -152,6 +162,8 @@ class KeyReader:
         return found or ""
 
     def _check_metadata(self, node: Node | None, owner: str) -> None:
+        if node is None:
+            return
         entries = self._report.entries(node, f"the metadata of {owner}")
         for key in ("AWS::CloudFormation::Init", "Fn::Transform"):
             if key in entries:
@@ -191,9 +203,10 @@ class KeyReader:
         return name
 
     def _former_name(self, node: Node | None, name: str) -> str | None:
+        if node is None:
+            return None
         what = f"renamed_from of resource {quote(name)}"
-        former = None if node is None else self._folder.name(node, Place(), what)
-        if node is None or former is None:
+        if (former := self._folder.name(node, Place(), what)) is None:
             return None
         if not is_valid_name(former):
             self._report.add(node.line, f"{what} is not a valid resource name; {NAME_RULE}")

@@ -8,6 +8,7 @@ from trueup.template.dialects import LIBERTY, camel_case, needs
 from trueup.template.folding import Folder, Site
 from trueup.template.limits import MAX_NAME_LENGTH
 from trueup.template.nodes import Node
+from trueup.template.referents import Plain
 from trueup.template.terms import (
     ABSENT,
     UNKNOWN,
@@ -199,13 +200,17 @@ def _dotted(folder: Folder, site: Site, text: str) -> Term:
 def _attribute(folder: Folder, site: Site, resource: str, path: list[Term]) -> Term:
     if not _refer(folder, site, resource):
         return UNKNOWN
-    return folder.copy(folder.resources[resource].attribute(folder, path, site.line), site.line)
+    referent = folder.resources[resource]
+    term = referent.attribute(folder, path, site.line)
+    return term if isinstance(referent, Plain) else folder.copy(term, site.line)
 
 
 def _reference(folder: Folder, site: Site, resource: str) -> Term:
     if not _refer(folder, site, resource):
         return UNKNOWN
-    return folder.copy(folder.resources[resource].reference(), site.line)
+    referent = folder.resources[resource]
+    term = referent.reference()
+    return term if isinstance(referent, Plain) else folder.copy(term, site.line)
 
 
 def _refer(folder: Folder, site: Site, name: str) -> bool:

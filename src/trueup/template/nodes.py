@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from trueup.template.values import quote
+
 
 @dataclass(slots=True)
 class Node:
@@ -59,6 +61,10 @@ def node_of(value: Any) -> Node:
     if isinstance(value, list):
         return Node([node_of(item) for item in value], 0)
     return Node(value, 0, str(value).lower() if isinstance(value, int | float) else None)
+
+
+def duplicate(key: str, first_line: int) -> str:
+    return f"duplicate key {quote(key)}, first given on line {first_line}"
 
 
 class Unreadable(Exception):

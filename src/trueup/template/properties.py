@@ -21,10 +21,11 @@ def fold_properties(
     folder: Folder, node: Node, place: Place, driver: Driver[Any] | None, owner: str
 ) -> dict[str, Term] | None:
     """None if not even the properties' names are known."""
-    verbatim, as_typed = driver.verbatim if driver else (), place._replace(verbatim=True)
+    verbatim = driver.verbatim if driver else ()
+    as_typed = place._replace(verbatim=True) if verbatim else place
     entry = node.sole_entry()
-    is_property = entry and driver and entry[0] in driver.spec_type.model_fields
-    if entry and not is_property and folder.form_of(folder.dialect, *entry):
+    is_call = entry is not None and folder.form_of(folder.dialect, *entry) is not None
+    if entry and is_call and not (driver and entry[0] in driver.spec_type.model_fields):
         terms = _fold_call(folder, node, place, owner)
         texts = terms and verbatim and _fold_call(folder, node, as_typed, owner)
         if terms and isinstance(texts, dict):

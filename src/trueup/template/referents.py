@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -77,7 +78,7 @@ class Nested:
         return lacks(folder, line, self.name, "output", key, self.outputs)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Group:
     name: str
     id: Term
@@ -89,12 +90,12 @@ class Group:
 
     def attribute(self, folder: Folder, path: Sequence[Term], line: int) -> Term:
         if not path:
-            return self._own()
+            return self._own
         key, rest = attribute_name(path[0]), path[1:]
         if key is None:
             return UNKNOWN
         if key in ("refs", "refs_map", "removed_rsrc_list"):
-            return folder.follow(self._own()[key], rest, line, _FOLLOW)
+            return folder.follow(self._own[key], rest, line, _FOLLOW)
         if key.startswith(INSIDE):
             return _inside(self, folder, key, rest, line)
         if key != "attributes":
@@ -103,6 +104,7 @@ class Group:
             raise BadValue("'attributes' must be followed by the name of the members' attribute")
         return self._of_each(folder, rest, line)
 
+    @functools.cached_property
     def _own(self) -> dict[str, Term]:
         refs = {name: member.reference() for name, member in self.members.items()}
         return {"refs": [*refs.values()], "refs_map": refs, "removed_rsrc_list": [*self.removed]}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from trueup.template.dialects import UNSUPPORTED
+from trueup.template.limits import MAX_DEPTH
 from trueup.template.nodes import Node
 from trueup.template.report import Report
 from trueup.template.source import local_path
@@ -47,6 +49,14 @@ class Registry:
             else:
                 _add_entry(self._overrides.setdefault(path, {}), key, node, folder, report)
 
+    def overrides(self, path: tuple[str, ...]) -> list[_Table]:
+        """The entries that are only for the resource at `path`, latest first."""
+        return [
+            table
+            for patterns, table in reversed(self._overrides.items())
+            if len(patterns) == len(path) and all(map(fnmatchcase, path, patterns))
+        ]
+
     def resolve(
         self, type_name: str, folder: Path, path: tuple[str, ...], inside: Collection[Path]
     ) -> Meaning:
@@ -55,17 +65,12 @@ class Registry:
         A template that stands for a type may use that very type, so entries that lead to one of
         the templates `inside` which the resource stands are passed over. Raises BadValue.
         """
-        tables = [
-            table
-            for patterns, table in reversed(self._overrides.items())
-            if len(patterns) == len(path) and all(map(fnmatchcase, path, patterns))
-        ]
-        tables.append(self._types)
+        tables = [*self.overrides(path), self._types]
         meaning: Meaning = type_name
         seen: list[str] = []
         while isinstance(meaning, str):
             # A pattern can lengthen a name for ever without repeating it.
-            if meaning in seen or len(seen) > sum(map(len, tables)):
+            if meaning in seen or len(seen) > MAX_DEPTH:
                 raise BadValue(f"resource_registry maps {quote(type_name)} in a cycle")
             seen.append(meaning)
             found = (_look_up(table, meaning, inside) for table in tables)
@@ -106,7 +111,8 @@ def _look_up(table: _Table, name: str, inside: Collection[Path]) -> Meaning | No
     for key in sorted(keys, key=lambda key: (key != name, -len(key))):
         meaning = table[key]
         if isinstance(meaning, Path):
-            if meaning.resolve() not in inside:
+            # Not `resolve`, which raises on a loop of links.
+            if Path(os.path.realpath(meaning)) not in inside:
                 return meaning
         elif key.endswith("*") and meaning.endswith("*"):
             return meaning[:-1] + name[len(key) - 1 :]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from trueup.model.care import Care
 from trueup.model.copying import replace
@@ -38,11 +38,11 @@ _MACHINE_KEYS = tuple(key for key in _MEMBER_KEYS if key not in ("contained_in",
 _POOL_PROPERTIES = tuple(name for name in PoolSpec.model_fields if name != "place")
 
 
-@dataclass(frozen=True, slots=True)
-class _Declared:
+class _Declared(NamedTuple):
     fields: Mapping[str, Node]
     kind: Kind
     doubtful: bool
+    owner: str
 
 
 class ResourceCompiler:
@@ -71,14 +71,15 @@ class ResourceCompiler:
         declared = {name: each for name, each in found.items() if each is not None}
         keys = {
             name: self._reader.read(
-                name, each.kind.type, each.fields, f"resource {quote(name)}", doubtful=each.doubtful
+                name, each.kind.type, each.fields, each.owner, doubtful=each.doubtful
             )
             for name, each in declared.items()
         }
         for name, own in keys.items():
-            self._expander.announce(self._outer.child(name, own))
-        for name in self._expansion_order(declared, keys):
-            use = self._use(name, declared[name], keys[name])
+            if own.renamed_from or self._outer.keys.renamed_from:
+                self._expander.announce(self._outer.child(name, own))
+        for name, tried in self._expansion_order(declared, keys):
+            use = tried or self._use(name, declared[name], keys[name])
             self._folder.resources[name] = self._expander.expand(use)
 
     def _declare(self, name: str, node: Node) -> _Declared | None:
@@ -109,7 +110,7 @@ class ResourceCompiler:
             )
         plain = Plain(self._folder.prefix + name, kind.type, kind.driver)
         self._folder.resources[name] = Unexpanded() if kind.has_members else plain
-        return _Declared(fields, kind, doubtful=included is None or self._outer.keys.doubtful)
+        return _Declared(fields, kind, included is None or self._outer.keys.doubtful, owner)
 
     def _kind(self, name: str, node: Node, owner: str) -> Kind:
         if node.text is None:
@@ -120,43 +121,51 @@ class ResourceCompiler:
 
     def _expansion_order(
         self, declared: Mapping[str, _Declared], keys: Mapping[str, Keys]
-    ) -> list[str]:
-        """As given, except that a nested template or group comes before whatever reads it."""
+    ) -> Iterator[tuple[str, Use | None]]:
+        """As given, except that a nested template or group comes before whatever reads it.
+
+        With each name comes its use, if that had to be worked out and still holds.
+        """
         prefix = self._folder.prefix
         outers = {prefix + name for name, each in declared.items() if each.kind.has_members}
         if not outers:
-            return list(declared)
+            return ((name, None) for name in declared)
         # A trial, in which each of them reads as unknown, shows who reads which.
-        needs = {}
+        needs, uses = {}, {}
         for name, each in declared.items():
-            read = self._use(name, each, keys[name]).position.keys.needs
-            wanted = sorted((read.surely | read.perhaps) & outers)
+            use = self._use(name, each, keys[name])
+            read = use.position.keys.needs
+            wanted = sorted(read.surely & outers | read.perhaps & outers)
             needs[name] = [other.removeprefix(prefix) for other in wanted]
+            if not wanted:
+                uses[name] = use
         # A cycle here is also one among the drafts, and is reported there.
-        return graph.order(needs)[0]
+        return ((name, uses.pop(name, None)) for name in graph.order(needs)[0])
 
     def _use(self, name: str, declared: _Declared, keys: Keys) -> Use:
-        owner, line = f"resource {quote(name)}", self._entries[name].line
+        owner, line = declared.owner, self._entries[name].line
         if declared.kind.type == GROUP_TYPE:
             return self._group(name, declared, keys, line, owner)
         if declared.kind.type == POOL_TYPE:
             return self._pool(name, declared, keys, line, owner)
         use = self._folded(self._outer, name, declared, keys, line, owner)
         if node := declared.fields.get("update_policy"):
-            return replace(use, update_policy=read_update_policy(self._folder, node, owner))
+            return use._replace(update_policy=read_update_policy(self._folder, node, owner))
         return use
 
     def _folded(
         self, outer: Position, name: str, declared: _Declared, keys: Keys, line: int, owner: str
     ) -> Use:
         node = declared.fields.get("properties") or Node(None, line)
-        place = Place(Needs(), doubtful=declared.doubtful, indexed=name == INDEX)
+        read = Needs()
+        place = Place(read, doubtful=declared.doubtful, indexed=name == INDEX)
         path = (*outer.path, name)
         terms = self._expander.fold(declared.kind, node, place, path, outer.files, owner)
         metadata = None
         if declared.kind.template and "metadata" in declared.fields:
             metadata = present(self._folder.fold(declared.fields["metadata"], place))
-        keys = replace(keys, needs=keys.needs | (place.needs or Needs()))
+        if read:
+            keys = replace(keys, needs=keys.needs | read)
         return Use(declared.kind, outer.child(name, keys), terms, metadata, node, line, owner)
 
     def _group(self, name: str, declared: _Declared, keys: Keys, line: int, owner: str) -> Use:
@@ -176,7 +185,7 @@ class ResourceCompiler:
         settings = Settings(self._folder, node, owner, _POOL_PROPERTIES, noun="property")
         settings.require("member")
         written = settings.fields.pop("member", None)
-        own = replace(declared, fields={"properties": Node(settings.fields, node.line)})
+        own = declared._replace(fields={"properties": Node(settings.fields, node.line)})
         pool = self._folded(self._outer, name, own, replace(keys, care=Care()), line, owner)
         if written is None:
             return pool
@@ -189,7 +198,7 @@ class ResourceCompiler:
         if member is None:
             return pool
         waiting = replace(outer, needs=member.position.keys.needs)
-        return replace(pool, position=replace(pool.position, keys=waiting), member=member)
+        return pool._replace(position=replace(pool.position, keys=waiting), member=member)
 
     def _member(
         self,
@@ -221,5 +230,5 @@ class ResourceCompiler:
             care=replace(care, health=keys.care.health or care.health),
             member=Member(group.name, 0),
         )
-        declared = _Declared(settings.fields, kind, doubtful)
+        declared = _Declared(settings.fields, kind, doubtful, owner)
         return self._folded(group, INDEX, declared, keys, node.line, owner)

@@ -9,6 +9,7 @@ from typing import Any
 from trueup.model.masking import HIDDEN
 from trueup.template.limits import MAX_DEPTH, TOO_DEEP
 
+_SCALARS = (str, int, float)
 _TRUE = frozenset({"true", "t", "yes", "y", "on", "1"})
 _FALSE = frozenset({"false", "f", "no", "n", "off", "0"})
 _INTEGER = re.compile(r"[-+]?[0-9]{1,300}")
@@ -46,7 +47,7 @@ def kind_of(value: Any) -> str:
 
 def quote(value: Any) -> str:
     """A value for a one-line message."""
-    if not isinstance(value, str | int | float):
+    if not isinstance(value, _SCALARS):
         return kind_of(value)
     text = to_text(value)
     return repr(text if len(text) <= 80 else text[:77] + "...")
@@ -55,7 +56,7 @@ def quote(value: Any) -> str:
 def to_text(value: Any) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, str | int | float):
+    if isinstance(value, _SCALARS):
         return str(value)
     raise BadValue(f"expected text, not {kind_of(value)}")
 

@@ -7,6 +7,7 @@ nesting is a crash, and it can neither bound aliases nor notice duplicate keys.
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,9 +15,8 @@ from typing import Any
 import yaml
 
 from trueup.template import limits
-from trueup.template.nodes import Node, Unreadable
+from trueup.template.nodes import Node, Unreadable, duplicate
 from trueup.template.report import Report
-from trueup.template.values import quote
 
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD = "tag:yaml.org,2002:"
@@ -167,8 +167,7 @@ class _Builder:
             if key == "<<" and type(event) is yaml.ScalarEvent and event.implicit[0]:
                 self.merge(merged, value)
             elif key in entries:
-                first = entries[key].line
-                self.report.add(line, f"duplicate key {quote(key)}, first given on line {first}")
+                self.report.add(line, duplicate(key, entries[key].line))
             else:
                 entries[key] = value
         return merged | entries if merged else entries
@@ -176,7 +175,7 @@ class _Builder:
     def key(self, event: Any, depth: int) -> str:
         text: str | None
         if type(event) is yaml.ScalarEvent and event.tag is None:
-            text = event.value
+            text = sys.intern(event.value)
             if event.anchor is None:
                 self.size += len(event.value)
             else:
