@@ -10,8 +10,8 @@ from botocore.utils import parse_timestamp
 from tests.support.aws import errors
 from tests.support.aws.errors import AwsError, signed_for
 from tests.support.proxy import FaultProxy
-from trueup.drivers.ec2.connection import _timestamp
 from trueup.drivers.ec2.facts import Facts
+from trueup.drivers.ec2.sdk import timestamp
 from trueup.model.errors import DriverError, ErrorClass, InputError
 
 
@@ -110,7 +110,8 @@ def test_bad_configuration_is_named(bench, monkeypatch, name, value, hint):
 
 
 def test_a_missing_sdk_names_the_extra(bench, monkeypatch):
-    monkeypatch.setitem(sys.modules, "boto3", None)
+    monkeypatch.delitem(sys.modules, "trueup.drivers.ec2.sdk")
+    monkeypatch.setitem(sys.modules, "botocore.session", None)
     with pytest.raises(InputError, match=r"trueup\[aws\]"):
         bench.plan("InternetGateway")
 
@@ -147,4 +148,4 @@ def test_facts(aws, bench):
     ],
 )
 def test_times_are_read_as_the_sdk_reads_them(value):
-    assert _timestamp(value) == parse_timestamp(value)
+    assert timestamp(value) == parse_timestamp(value)

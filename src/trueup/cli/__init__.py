@@ -10,8 +10,8 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
-    # Loading SQLAlchemy and an SDK's models makes a great many objects and next to no garbage.
     gc.set_threshold(200_000)
+    gc.callbacks.append(_spare_the_start)
     try:
         from trueup.cli.program import run
     except KeyboardInterrupt:
@@ -20,3 +20,9 @@ def main() -> NoReturn:
     # Everything is committed and closed, so the collection at exit would only cost time.
     gc.freeze()
     sys.exit(status)
+
+
+def _spare_the_start(phase: str, _: object) -> None:
+    """Loading libraries makes a great many objects and next to no garbage, so none is examined."""
+    gc.callbacks.remove(_spare_the_start)
+    gc.freeze()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from trueup.cli import documents, machines, options
+from trueup.cli import completion, documents, machines, options
 from trueup.cli.invocation import Exit, Invocation
 from trueup.cli.text import count, one_line
 from trueup.model.errors import InputError
@@ -37,7 +37,9 @@ def validate(
         raise InputError("missing argument FILE; or pass --resalloc CONFIG_DIR")
     from trueup.app import planning
 
-    definition = planning.validate(file_request(file, stack, parameters, environments))
+    definition = planning.validate(
+        file_request(options.Source(file, stack, parameters, environments))
+    )
     resources, outputs = list(definition.resources), list(definition.outputs)
     contents = f"{count(len(resources), 'resource')}, {count(len(outputs), 'output')}"
     call.done(f"{file} is valid: {contents}", resources=resources, outputs=outputs)
@@ -56,34 +58,21 @@ def _validate_resalloc(call: Invocation, folder: Path) -> None:
 
 def plan(
     call: Invocation,
-    file: options.File,
-    stack: options.StackName = None,
-    parameters: options.Parameters = None,
-    environments: options.Environments = None,
-    reset_parameters: options.ResetParameters = False,
-    only: options.Only = None,
+    source: options.Source,
+    run: options.Run,
     check: Annotated[bool, Option("--check", help="Exit 4 if there are changes.")] = False,
-    allow_mass_delete: options.AllowMassDelete = False,
-    allow_data_loss: options.AllowDataLoss = False,
-    timeout: options.Timeout = None,
-    parallel: options.Parallel = None,
-    verbose: options.Verbose = False,
-    # So that a script can give plan and apply the same options.
-    yes: Annotated[bool, Option("--yes", "-y", hidden=True)] = False,
 ) -> Exit:
     """Show what apply would do, and why. Changes nothing."""
-    call.will_plan(file.stem if stack is None else stack)
+    call.will_plan(source.file.stem if source.stack is None else source.stack)
     from trueup.cli import plan_text
 
-    request = file_request(
-        file, stack, parameters, environments, reset_parameters, only, allow_mass_delete
-    )
-    with call.backend(parallel) as backend, call.signals.limit(options.parse_timeout(timeout)):
+    request, limit = file_request(source), options.duration("--timeout", run.timeout)
+    with call.backend(run.parallel) as backend, call.signals.limit(limit):
         proposal = backend.plan(request.name, request)
     call.plan = found = proposal.plan
     if not call.json:
-        call.out.lines(plan_text.whole(found, verbose=verbose, with_outputs=True))
-    if proposal.guarded and not allow_data_loss:
+        call.out.lines(plan_text.whole(found, verbose=run.verbose, with_outputs=True))
+    if proposal.guarded and not run.allow_data_loss:
         call.err.line(f"note: apply needs --allow-data-loss for {', '.join(proposal.guarded)}")
     if found.failures:
         call.err.lines([f"also: {one_line(str(each))}"] for each in found.failures[1:])
@@ -95,44 +84,27 @@ def plan(
 
 def apply(
     call: Invocation,
-    file: options.File,
-    stack: options.StackName = None,
-    parameters: options.Parameters = None,
-    environments: options.Environments = None,
-    reset_parameters: options.ResetParameters = False,
-    only: options.Only = None,
-    yes: options.Yes = False,
+    source: options.Source,
+    run: options.Run,
     rollback_on_failure: Annotated[
         bool, Option("--rollback-on-failure", help="If it fails, apply the last good revision.")
     ] = False,
-    allow_mass_delete: options.AllowMassDelete = False,
-    allow_data_loss: options.AllowDataLoss = False,
-    timeout: options.Timeout = None,
-    parallel: options.Parallel = None,
-    verbose: options.Verbose = False,
 ) -> Exit:
     """Install, resume, update or repair a stack."""
-    call.will_plan(file.stem if stack is None else stack)
+    call.will_plan(source.file.stem if source.stack is None else source.stack)
     from trueup.cli.foreground import Foreground
 
-    request = file_request(
-        file, stack, parameters, environments, reset_parameters, only, allow_mass_delete
-    )
-    run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose, rollback_on_failure)
-    return run.carry_out(request.name, request)
+    request = file_request(source)
+    return Foreground(call, run, rollback_on_failure).carry_out(request.name, request)
 
 
 def destroy(
     call: Invocation,
     stack: options.Stack,
+    run: options.Run,
     if_exists: Annotated[
         bool, Option("--if-exists", help="Succeed if there is no such stack.")
     ] = False,
-    yes: options.Yes = False,
-    allow_data_loss: options.AllowDataLoss = False,
-    timeout: options.Timeout = None,
-    parallel: options.Parallel = None,
-    verbose: options.Verbose = False,
 ) -> Exit:
     """Delete everything of a stack, half-made things too."""
     nothing = call.will_plan(stack)
@@ -140,9 +112,8 @@ def destroy(
     from trueup.app.changes import Destroy
     from trueup.cli.foreground import Foreground
 
-    run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose)
     try:
-        return run.carry_out(stack, Destroy())
+        return Foreground(call, run).carry_out(stack, Destroy())
     except NoSuchStack:
         if not if_exists:
             raise
@@ -154,32 +125,23 @@ def destroy(
 def rollback(
     call: Invocation,
     stack: options.Stack,
+    run: options.Run,
     to: Annotated[
         int | None, Option("--to", metavar="N", min=1, max=2**31 - 1, help="Another revision.")
     ] = None,
-    yes: options.Yes = False,
-    allow_data_loss: options.AllowDataLoss = False,
-    timeout: options.Timeout = None,
-    parallel: options.Parallel = None,
-    verbose: options.Verbose = False,
 ) -> Exit:
     """Apply the last revision that succeeded."""
     call.will_plan(stack)
     from trueup.app.changes import Rollback
     from trueup.cli.foreground import Foreground
 
-    run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose)
-    return run.carry_out(stack, Rollback(to))
+    return Foreground(call, run).carry_out(stack, Rollback(to))
 
 
 def retry(
     call: Invocation,
     address: options.Address,
-    yes: options.Yes = False,
-    allow_data_loss: options.AllowDataLoss = False,
-    timeout: options.Timeout = None,
-    parallel: options.Parallel = None,
-    verbose: options.Verbose = False,
+    run: options.Run,
 ) -> Exit:
     """Try a resource again now, then what waits for it."""
     call.will_plan(address.partition("/")[0])
@@ -188,20 +150,16 @@ def retry(
     from trueup.cli.foreground import Foreground
 
     stack, resource = split_address(address)
-    run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose)
+    foreground = Foreground(call, run)
     if machines.retry(call, stack, resource):
         return Exit.OK
-    return run.carry_out(stack, Retry(resource))
+    return foreground.carry_out(stack, Retry(resource))
 
 
 def replace(
     call: Invocation,
     address: options.Address,
-    yes: options.Yes = False,
-    allow_data_loss: options.AllowDataLoss = False,
-    timeout: options.Timeout = None,
-    parallel: options.Parallel = None,
-    verbose: options.Verbose = False,
+    run: options.Run,
 ) -> Exit:
     """Make a resource anew, and delete the old one."""
     call.will_plan(address.partition("/")[0])
@@ -210,29 +168,46 @@ def replace(
     from trueup.cli.foreground import Foreground
 
     stack, resource = split_address(address)
-    run = Foreground(call, yes, allow_data_loss, timeout, parallel, verbose)
-    if machines.replace(call, stack, resource, yes=yes):
+    foreground = Foreground(call, run)
+    if machines.replace(call, stack, resource, yes=run.yes):
         return Exit.OK
-    return run.carry_out(stack, Replace(resource))
+    return foreground.carry_out(stack, Replace(resource))
 
 
-def file_request(
-    file: Path,
-    stack: str | None,
-    parameters: list[str] | None,
-    environments: list[Path] | None,
-    reset_parameters: bool = False,
-    only: list[str] | None = None,
-    allow_mass_delete: bool = False,
-) -> "FileRequest":
+def scale(
+    call: Invocation,
+    address: Annotated[
+        str,
+        Argument(
+            metavar="STACK/GROUP", help="A Trueup::Group.", autocompletion=completion.addresses
+        ),
+    ],
+    size: Annotated[int, Argument(metavar="N", help="How many members it is to have.")],
+    run: options.Run,
+    remove: Annotated[
+        list[str] | None,
+        Option("--remove", metavar="MEMBER", help="A member that is to go. Repeatable."),
+    ] = None,
+) -> Exit:
+    """Resize a group, until the size in its file changes."""
+    call.will_plan(address.partition("/")[0])
+    from trueup.app.addresses import split_address
+    from trueup.app.changes import Scale
+    from trueup.cli.foreground import Foreground
+
+    stack, group = split_address(address)
+    return Foreground(call, run).carry_out(stack, Scale(group, size, tuple(remove or ())))
+
+
+def file_request(source: options.Source) -> "FileRequest":
     from trueup.app.planning import FileRequest
 
     return FileRequest(
-        file=file,
-        stack=stack,
-        parameters=options.parse_parameters(parameters),
-        environments=environments or (),
-        reset_parameters=reset_parameters,
-        only=only or (),
-        allow_mass_delete=allow_mass_delete,
+        file=source.file,
+        stack=source.stack,
+        parameters=options.parse_parameters(source.parameters),
+        environments=source.environments or (),
+        reset_parameters=source.reset_parameters,
+        only=source.only or (),
+        allow_mass_delete=source.allow_mass_delete,
     )

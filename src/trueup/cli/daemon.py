@@ -1,6 +1,7 @@
 """The commands that run the daemon, and that suspend its work on a stack."""
 
 import inspect
+import math
 import queue
 from contextlib import ExitStack, closing, suppress
 from enum import StrEnum
@@ -11,7 +12,6 @@ from typer import Option
 
 from trueup.cli import completion, options
 from trueup.cli.invocation import Command, Invocation
-from trueup.model.durations import format_duration, parse_duration
 from trueup.model.errors import InputError, StoreError
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _STDERR = 2
 _SHORTEST_PERIOD = 0.1
+_SHORTEST_KEEP = 10.0
 _HEED_SIGNALS = 0.5
 # The options of `serve` that `worker` lacks.
 _SERVING = (
@@ -92,6 +93,13 @@ def serve(
     parallel: Annotated[
         int | None, Option(metavar="N", help="The most calls at once for each stack. Default: 50.")
     ] = None,
+    keep: Annotated[
+        str | None,
+        Option(
+            metavar="DURATION",
+            help="Prune history and what is deleted after this long at the latest.",
+        ),
+    ] = None,
     log_format: Annotated[
         LogFormat, Option(case_sensitive=False, help="Lines of key=value, or of JSON.")
     ] = LogFormat.TEXT,
@@ -156,12 +164,14 @@ def serve(
         rate_limit=rate_limit,
         uploads=uploads,
     )
-    finding = None if find_orphans is None else _duration("--find-orphans", find_orphans, 1.0)
+    finding = options.duration("--find-orphans", find_orphans, 1.0)
     chosen = DaemonOptions(
-        period=_duration("--period", period, _SHORTEST_PERIOD),
+        period=options.duration("--period", period, _SHORTEST_PERIOD),
         stacks=tuple(dict.fromkeys(stacks or ())),
         orphans=_policy(delete_orphans, orphan_grace, orphan_cap, stacks),
         reports=ReportOptions(webhook=webhook or None, find_orphans=finding),
+        keep=options.duration("--keep", keep, _SHORTEST_KEEP) or math.inf,
+        uploads=uploads,
     )
     in_json = log_format is LogFormat.JSON
     with call.open(parallel) as around, closing(Log(_STDERR, log_level, in_json=in_json)) as log:
@@ -214,16 +224,6 @@ def _await(endings: "queue.SimpleQueue[StoreError | None]") -> StoreError | None
             return endings.get(timeout=_HEED_SIGNALS)
 
 
-def _duration(option: str, text: str, least: float = 0.0) -> float:
-    try:
-        seconds = parse_duration(text)
-    except ValueError as error:
-        raise InputError(f"{option}: {error}") from None
-    if seconds < least:
-        raise InputError(f"{option} should be at least {format_duration(least)}")
-    return seconds
-
-
 def _policy(
     delete: bool, grace: str | None, cap: int | None, stacks: list[str] | None
 ) -> "SweepPolicy | None":
@@ -238,15 +238,19 @@ def _policy(
     if stacks:
         raise InputError("--delete-orphans sweeps the whole store, so it cannot go with --stack")
     policy = SweepPolicy() if cap is None else SweepPolicy(cap=cap)
-    return policy if grace is None else replace(policy, grace=_duration("--orphan-grace", grace))
+    return (
+        policy
+        if grace is None
+        else replace(policy, grace=options.duration("--orphan-grace", grace))
+    )
 
 
-def pause(call: Invocation, stack: options.Stack, yes: options.Yes = False) -> None:
+def pause(call: Invocation, stack: options.Stack) -> None:
     """Have daemons leave a stack alone. Commands still work on it."""
     _set_paused(call, stack, True, f"paused {stack}", f"{stack} is already paused")
 
 
-def resume(call: Invocation, stack: options.Stack, yes: options.Yes = False) -> None:
+def resume(call: Invocation, stack: options.Stack) -> None:
     """Have daemons look after a paused stack again."""
     _set_paused(call, stack, False, f"resumed {stack}", f"{stack} is not paused")
 

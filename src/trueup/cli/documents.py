@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
+import json
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from trueup.cli.text import one_line
@@ -16,14 +17,31 @@ if TYPE_CHECKING:
     from trueup.model.plans import Plan
 
 
+def encode(document: Any) -> str:
+    # NaN and Infinity, which a script can print, are not JSON; they go out as strings.
+    strict = json.loads(json.dumps(document, default=_encodable), parse_constant=str)
+    return json.dumps(strict, indent=2)
+
+
+def fields(value: Any) -> dict[str, Any]:
+    """Of a dataclass or a Struct. Those within it are left for `encode`."""
+    names = getattr(value, "__struct_fields__", None) or [f.name for f in dataclasses.fields(value)]
+    return {name: getattr(value, name) for name in names}
+
+
+def _encodable(value: Any) -> Any:
+    has_fields = dataclasses.is_dataclass(value) or hasattr(value, "__struct_fields__")
+    return fields(value) if has_fields else str(value)
+
+
 def of_plan(plan: Plan, ok: bool, verdict: str) -> dict[str, Any]:
     return {
         "stack": plan.stack,
         "ok": ok,
         "verdict": one_line(verdict),
         "changes": plan.changes,
-        "actions": [asdict(action) for action in plan.actions],
-        "failures": [asdict(failure) for failure in plan.failures],
+        "actions": plan.actions,
+        "failures": plan.failures,
         "outputs": dict(plan.outputs),
         "warnings": [],
         "unfinished": [],
@@ -33,19 +51,19 @@ def of_plan(plan: Plan, ok: bool, verdict: str) -> dict[str, Any]:
 
 def of_result(result: Result) -> dict[str, Any]:
     return of_plan(result.plan, result.ok, result.verdict) | {
-        "failures": [asdict(failure) for failure in result.failures],
+        "failures": result.failures,
         "outputs": dict(result.outputs),
         "warnings": list(result.warnings),
-        "unfinished": [asdict(each) for each in result.unfinished],
+        "unfinished": result.unfinished,
         "rollback": of_result(result.rollback) if result.rollback else None,
     }
 
 
 def of_stack(status: StackStatus, *, whole: bool = True) -> dict[str, Any]:
-    fields = asdict(status)
+    document = fields(status)
     if not whole:
-        del fields["resources"]
-    return {"stack": fields.pop("name"), **fields}
+        del document["resources"]
+    return {"stack": document.pop("name"), **document}
 
 
 def of_explanation(explanation: Explanation) -> dict[str, Any]:
@@ -54,19 +72,19 @@ def of_explanation(explanation: Explanation) -> dict[str, Any]:
         "state": explanation.stack.state,
         "verdict": explanation.stack.verdict,
         "paused": explanation.stack.paused,
-        "daemons": [asdict(each) for each in explanation.stack.daemons],
+        "daemons": explanation.stack.daemons,
         "healing_held": explanation.stack.healing_held,
-        "groups": [asdict(each) for each in explanation.groups],
-        "pools": [asdict(each) for each in explanation.pools],
-        "services": [asdict(each) for each in explanation.services],
+        "groups": explanation.groups,
+        "pools": explanation.pools,
+        "services": explanation.services,
         "resource": explanation.resource,
         "summary": explanation.summary,
-        "incarnations": [asdict(each) for each in explanation.incarnations],
+        "incarnations": explanation.incarnations,
         "chain": explanation.chain,
-        "causes": [asdict(each) for each in explanation.causes],
-        "advice": [asdict(each) for each in explanation.advice],
+        "causes": explanation.causes,
+        "advice": explanation.advice,
     }
 
 
 def of_graph(stack: str, resources: Mapping[str, Node]) -> dict[str, Any]:
-    return {"stack": stack, "resources": [asdict(each) for each in resources.values()]}
+    return {"stack": stack, "resources": list(resources.values())}

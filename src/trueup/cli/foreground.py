@@ -9,7 +9,7 @@ from trueup.app.changes import Change, Draft
 from trueup.app.running import Audience, Progress, Result, RunOptions, conduct
 from trueup.cli import documents, folding, plan_text, resource_text, status_text
 from trueup.cli.invocation import Exit, Invocation
-from trueup.cli.options import parse_timeout
+from trueup.cli.options import Run, duration
 from trueup.cli.progress import EventLines, LiveBoard
 from trueup.cli.signals import Interrupted
 from trueup.cli.text import Line, Styled, count, one_line, table
@@ -22,22 +22,12 @@ _MOST_LISTED = 100
 
 
 class Foreground(Audience):
-    def __init__(
-        self,
-        call: Invocation,
-        yes: bool,
-        allow_data_loss: bool,
-        timeout: str | None,
-        parallel: int | None,
-        verbose: bool,
-        rollback_on_failure: bool = False,
-    ) -> None:
+    def __init__(self, call: Invocation, run: Run, rollback_on_failure: bool = False) -> None:
         self._call = call
-        self._options = RunOptions(
-            yes, allow_data_loss, parse_timeout(timeout), rollback_on_failure
-        )
-        self._parallel = parallel
-        self._verbose = verbose
+        timeout = duration("--timeout", run.timeout)
+        self._options = RunOptions(run.yes, run.allow_data_loss, timeout, rollback_on_failure)
+        self._parallel = run.parallel
+        self._verbose = run.verbose
         self._display = LiveBoard(call.err) if call.err.can_redraw else EventLines(call.err)
         call.before_warning = self._display.clear
         self._plan_stream = call.err if call.json else call.out

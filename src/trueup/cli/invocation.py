@@ -97,7 +97,7 @@ class Invocation:
         """Print the one JSON document, if it was asked for and has not been printed."""
         if self.json and not self._answered:
             self._answered = True
-            self.out.document(document)
+            self.out.write(documents.encode(document) + "\n")
 
     def done(self, verdict: str, **details: Any) -> None:
         """The ending of a command that has one thing to say."""
@@ -109,9 +109,9 @@ class Invocation:
         whole = documents.of_plan(self.plan, False, verdict) if self.plan else {}
         self.answer({**whole, "ok": False, "verdict": verdict, **details})
 
-    def fail(self, verdict: str) -> None:
+    def fail(self, verdict: str, **details: Any) -> None:
         verdict = one_line(verdict)
-        self.answer_failure(verdict)
+        self.answer_failure(verdict, **details)
         self.err.line(Styled(verdict, "bold red"))
 
     @property

@@ -1,11 +1,10 @@
 """The commands that make and revoke keys for the HTTP API."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
 
-from trueup.cli import options
+from trueup.cli.documents import fields
 from trueup.cli.invocation import Command, Invocation
 from trueup.cli.text import Line, Styled, clock_time, table
 from trueup.model.keys import Role
@@ -26,17 +25,17 @@ def create(
     with call.backend() as backend:
         key = backend.add_key(name, role, keys.digest(text))
     verdict = f"made the {role} key '{name}'"
-    call.answer({"ok": True, "verdict": verdict, **asdict(key), "key": text})
+    call.answer({"ok": True, "verdict": verdict, **fields(key), "key": text})
     if not call.json:
         call.out.value(text)
     call.err.line(f"{verdict}; keep it now, since only its hash is stored")
 
 
-def revoke(call: Invocation, name: Name, yes: options.Yes = False) -> None:
+def revoke(call: Invocation, name: Name) -> None:
     """End a key's access at once. Its name can then be given to a new one."""
     with call.backend() as backend:
         key = backend.revoke_key(name)
-    call.done(f"revoked the {key.role} key '{name}'", **asdict(key))
+    call.done(f"revoked the {key.role} key '{name}'", **fields(key))
 
 
 def list_keys(call: Invocation) -> None:
@@ -44,7 +43,7 @@ def list_keys(call: Invocation) -> None:
     with call.backend() as backend:
         found = backend.keys()
     if call.json:
-        call.answer({"keys": [asdict(each) for each in found]})
+        call.answer({"keys": found})
     elif not found:
         call.out.line("No keys. `trueup key create NAME --role ROLE` makes one.")
     else:

@@ -1,6 +1,5 @@
 """The commands that change what is on record, and touch no object."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +12,7 @@ from trueup.cli.text import Styled, table
 from trueup.model.errors import InputError
 
 
-def cancel(call: Invocation, stack: options.Stack, yes: options.Yes = False) -> None:
+def cancel(call: Invocation, stack: options.Stack) -> None:
     """End a stack's current run. What it has made stays."""
     from trueup.app.operations import cancel_verdict
 
@@ -44,8 +43,7 @@ def forget(call: Invocation, address: options.Address, yes: options.Yes = False)
         call.done(f"forgot {address}{rest}", stack=stack, resource=resource, left_on_node=parts)
         return
     dropped = forgotten.left_behind
-    left = [asdict(each) for each in dropped]
-    call.done(f"forgot {forgotten.address}", stack=stack, resource=resource, left_behind=left)
+    call.done(f"forgot {forgotten.address}", stack=stack, resource=resource, left_behind=dropped)
     if call.json:
         return
     if not dropped:
@@ -74,7 +72,6 @@ def import_object(
     ] = None,
     parameters: options.Parameters = None,
     environments: options.Environments = None,
-    yes: options.Yes = False,
 ) -> None:
     """Take an existing object under management."""
     from trueup.app.addresses import split_address
@@ -82,7 +79,11 @@ def import_object(
     stack, resource = split_address(address)
     if file is None and (parameters or environments):
         raise InputError("-P and -e need --file")
-    request = None if file is None else file_request(file, stack, parameters, environments)
+    request = (
+        None
+        if file is None
+        else file_request(options.Source(file, stack, parameters, environments))
+    )
     with call.backend() as backend:
         backend.import_object(stack, resource, id, request)
     verdict = f"imported {address}; the next apply brings it in line with the stack file"

@@ -1,13 +1,15 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple, overload
 
 from typer import Argument, Option
 
 from trueup.cli import completion
-from trueup.model.durations import parse_duration
+from trueup.model.durations import format_duration, parse_duration
 from trueup.model.errors import InputError
+
+_OPENING_QUOTES, _CLOSING_QUOTES = ("\u201c", "\u2018", "\u201e"), ("\u201d", "\u2019", "\u201c")
 
 File = Annotated[Path, Argument(metavar="FILE", help="A Heat or CloudFormation template.")]
 Stack = Annotated[
@@ -63,6 +65,8 @@ Verbose = Annotated[
 ]
 Follow = Annotated[bool, Option("--follow", "-f", help="Keep printing until interrupted.")]
 
+# Any command takes it, so that a script need not know which ones ask.
+UnusedYes = Annotated[bool, Option("--yes", "-y", hidden=True)]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 State = Annotated[
     str | None,
@@ -90,6 +94,32 @@ Settle = Annotated[
 ]
 
 
+class Source(NamedTuple):
+    """A stack file, and how to read it."""
+
+    file: File
+    stack: StackName = None
+    parameters: Parameters = None
+    environments: Environments = None
+    reset_parameters: ResetParameters = False
+    only: Only = None
+    allow_mass_delete: AllowMassDelete = False
+
+
+class Run(NamedTuple):
+    """How to carry out a plan."""
+
+    yes: Yes = False
+    allow_data_loss: AllowDataLoss = False
+    timeout: Timeout = None
+    parallel: Parallel = None
+    verbose: Verbose = False
+
+
+# A command's parameter of one of these types stands for all of that type's options.
+GROUPS = (Source, Run)
+
+
 def parse_parameters(assignments: list[str] | None) -> dict[str, str]:
     parameters = {}
     for position, assignment in enumerate(assignments or (), 1):
@@ -97,12 +127,30 @@ def parse_parameters(assignments: list[str] | None) -> dict[str, str]:
         if not name or not equals:
             # Not quoted back: it may be a secret that lost its name.
             raise InputError(f"-P takes name=value, which -P number {position} is not")
+        if value.endswith("\r"):
+            raise InputError(
+                f"-P {name} ends in a carriage return;"
+                " save the script that gives it with LF line endings"
+            )
+        if value.startswith(_OPENING_QUOTES) and value.endswith(_CLOSING_QUOTES):
+            raise InputError(
+                f"-P {name} is in typographic quotes, which the shell keeps; use plain ones"
+            )
         parameters[name] = value
     return parameters
 
 
-def parse_timeout(text: str | None) -> float | None:
+@overload
+def duration(option: str, text: str, least: float = 0.0) -> float: ...
+@overload
+def duration(option: str, text: None, least: float = 0.0) -> None: ...
+def duration(option: str, text: str | None, least: float = 0.0) -> float | None:
+    if text is None:
+        return None
     try:
-        return None if text is None else parse_duration(text)
+        seconds = parse_duration(text)
     except ValueError as error:
-        raise InputError(f"--timeout: {error}") from None
+        raise InputError(f"{option}: {error}") from None
+    if seconds < least:
+        raise InputError(f"{option} should be at least {format_duration(least)}")
+    return seconds

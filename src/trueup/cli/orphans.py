@@ -8,7 +8,7 @@ from typer import Option
 from trueup.cli import options
 from trueup.cli.invocation import Command, Exit, Invocation
 from trueup.cli.text import Styled, count, one_line
-from trueup.model.durations import format_duration, parse_duration
+from trueup.model.durations import format_duration
 from trueup.model.errors import InputError, StoreError
 
 if TYPE_CHECKING:
@@ -48,11 +48,8 @@ def orphans(
 
     if not delete and (grace or cap or trust_store or allow_data_loss):
         raise InputError("--grace, --cap, --trust-store and --allow-data-loss need --delete")
-    try:
-        seconds = None if grace is None else parse_duration(grace)
-    except ValueError as error:
-        raise InputError(f"--grace: {error}") from None
-    limit = options.parse_timeout(timeout)
+    seconds = options.duration("--grace", grace)
+    limit = options.duration("--timeout", timeout)
     rules = None
     if delete:
         # Somebody who is there to answer can overrule the doubts; --yes may be a cron job's.

@@ -17,7 +17,6 @@ from trueup.cli import (
     records,
     resalloc,
     resalloc_maint,
-    scaling,
     services,
     tickets,
 )
@@ -47,10 +46,10 @@ _COMMANDS: dict[str, Command] = {
     "graph": reading.graph,
     "retry": changing.retry,
     "replace": changing.replace,
+    "scale": changing.scale,
     "forget": operating.forget,
     "cancel": operating.cancel,
     "import": operating.import_object,
-    **scaling.COMMANDS,
     **orphans.COMMANDS,
     **daemon.COMMANDS,
 }
@@ -92,7 +91,8 @@ def run(arguments: Sequence[str]) -> int:
 
 def _dispatch(call: Invocation, arguments: Sequence[str]) -> int:
     try:
-        typer.main.get_command(build_app()).main(list(arguments), prog_name="trueup", obj=call)
+        app = build_app(arguments[0] if arguments else None)
+        typer.main.get_command(app).main(list(arguments), prog_name="trueup", obj=call)
     except SystemExit as ending:
         if ending.code == Exit.BAD_INPUT and "--json" in arguments:
             call.json = True
@@ -123,7 +123,10 @@ def _dispatch(call: Invocation, arguments: Sequence[str]) -> int:
     return Exit.OK
 
 
-def build_app() -> typer.Typer:
+def build_app(first_word: str | None = None) -> typer.Typer:
+    """If the word names a command, the others are left out: Typer builds all that it is given."""
+    names = {*_COMMANDS, *_FAMILIES, "resalloc"}
+    wanted = names & {first_word} or names
     plain: dict[str, Any] = {
         "rich_markup_mode": None,
         "no_args_is_help": True,
@@ -132,13 +135,16 @@ def build_app() -> typer.Typer:
     app = typer.Typer(epilog=_EXIT_CODES, **plain)
     app.callback()(_before_command)
     for name, command in _COMMANDS.items():
-        app.command(name)(_for_typer(name, command))
+        if name in wanted:
+            app.command(name)(_for_typer(name, command))
     for family, (purpose, commands) in _FAMILIES.items():
-        verbs = typer.Typer(help=purpose, **plain)
-        for name, command in commands.items():
-            verbs.command(name)(_for_typer(f"{family} {name}", command))
-        app.add_typer(verbs, name=family)
-    app.add_typer(resalloc.build(_show_version, **plain), name="resalloc")
+        if family in wanted:
+            verbs = typer.Typer(help=purpose, **plain)
+            for name, command in commands.items():
+                verbs.command(name)(_for_typer(f"{family} {name}", command))
+            app.add_typer(verbs, name=family)
+    if "resalloc" in wanted:
+        app.add_typer(resalloc.build(_show_version, **plain), name="resalloc")
     return app
 
 
@@ -169,23 +175,36 @@ def _before_command(
 
 
 def _for_typer(name: str, command: Command) -> Callable[..., None]:
-    """Adds the options that all commands take; `command` gets them as its Invocation."""
+    """Spells out groups of options, and adds those that `command` gets as its Invocation."""
+    declared = _parameters(command)[1:]
+    groups = {each.name: each.annotation for each in declared if each.annotation in options.GROUPS}
+    own = [
+        spelled
+        for each in declared
+        for spelled in (_parameters(groups[each.name]) if each.name in groups else [each])
+    ]
 
-    def invoke(ctx: typer.Context, json: bool = False, **arguments: Any) -> None:
+    def invoke(
+        ctx: typer.Context, json: bool = False, unused_yes: bool = False, **arguments: Any
+    ) -> None:
         call: Invocation = ctx.obj
         call.command, call.json = name, json
         for key in _STORE_OPTIONS:
             if (value := arguments.pop(key)) is not None:
                 call.store_options[key] = value
+        for key, group in groups.items():
+            arguments[key] = group(*map(arguments.pop, group._fields))
         raise typer.Exit(command(call, **arguments) or Exit.OK)
 
     def parameter(key: str, annotation: Any, **more: Any) -> inspect.Parameter:
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         return inspect.Parameter(key, kind, annotation=annotation, **more)
 
+    if "yes" not in (each.name for each in own):
+        own.append(parameter("unused_yes", options.UnusedYes, default=False))
     parameters = [
         parameter("ctx", typer.Context),
-        *list(inspect.signature(command).parameters.values())[1:],
+        *own,
         parameter("json", options.Json, default=False),
         *(parameter(key, option, default=None) for key, option in _STORE_OPTIONS.items()),
     ]
@@ -193,3 +212,7 @@ def _for_typer(name: str, command: Command) -> Callable[..., None]:
     invoke.__annotations__ = {each.name: each.annotation for each in parameters}
     invoke.__doc__ = command.__doc__
     return invoke
+
+
+def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function).parameters.values())

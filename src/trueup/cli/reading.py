@@ -1,7 +1,6 @@
 """The commands that only read the store."""
 
 import time
-from dataclasses import asdict
 from enum import StrEnum
 from typing import Annotated
 
@@ -104,7 +103,7 @@ def events(
         while True:
             found, last = history.read(last), None
             if call.json:
-                call.answer({"stack": stack, "events": [asdict(each) for each in found]})
+                call.answer({"stack": stack, "events": found})
                 return
             call.out.lines(status_text.event(each, with_date=True) for each in found)
             if not (follow and _wait_for_more(call)):

@@ -16,7 +16,6 @@ _KEY_NOTE = "note: a backup does not include the key file; stored secrets cannot
 def backup(
     call: Invocation,
     file: Annotated[Path, Argument(metavar="FILE", help="Where to write it.")],
-    yes: options.Yes = False,
 ) -> None:
     """Copy the store to a file, even during a run."""
     from trueup.app import operations
@@ -30,7 +29,6 @@ def backup(
 def migrate(
     call: Invocation,
     url: Annotated[str, Argument(metavar="URL", help="An empty database: postgresql://...")],
-    yes: options.Yes = False,
 ) -> None:
     """Move a SQLite store to PostgreSQL, even during a run."""
     from trueup.app.migrating import migrate as move

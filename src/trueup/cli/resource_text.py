@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from trueup.cli import folding
 from trueup.cli.text import Line, Styled, count, one_line
 from trueup.model.durations import format_duration
+from trueup.model.waits import on_dependency
 
 if TYPE_CHECKING:
     from trueup.app.group_status import GroupStatus
@@ -132,7 +133,7 @@ def likeness(resource: ResourceStatus) -> Hashable | None:
         return None
     # A member's parts wait for each other, each under its own index.
     head = f"{resource.group}.{resource.index}"
-    told = detail(resource, timed=False).replace(f"dependency {head}", "dependency")
+    told = detail(resource, timed=False).replace(on_dependency(head), "dependency")
     return role, resource.type, resource.phase, resource.retired, told
 
 
@@ -199,6 +200,6 @@ def _row(
         id = f"({len(alike):,} alike)"
     elif first.size is not None and (group := groups.get(first.name)):
         # That it waits for its members is plain from their count.
-        on_members = (first.waiting_for or "").startswith(f"dependency {first.name}.")
+        on_members = (first.waiting_for or "").startswith(on_dependency(f"{first.name}."))
         id, text = "-", readiness(group) + (f"; {text}" if text and not on_members else "")
     return [indent + label(*alike), first.type, phase(first), id, text]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -81,7 +80,7 @@ def status(call: Invocation, address: Address) -> None:
 
     with _service(call, address) as (_, service):
         found = service.status()
-    call.answer(asdict(found))
+    call.answer(found)
     if not call.json:
         call.out.lines(service_text.whole(found))
 
@@ -112,7 +111,7 @@ def _orchestrate(
     from trueup.app.addresses import split_address
     from trueup.cli import status_text
 
-    (stack, name), seconds = split_address(address), options.parse_timeout(timeout)
+    (stack, name), seconds = split_address(address), options.duration("--timeout", timeout)
     if seconds is not None and not wait:
         raise InputError("--timeout needs --wait")
     with _service(call, address) as (backend, service):
@@ -149,10 +148,9 @@ def _conclude(
         call.done(f"{asked.kind} succeeded", **details)
         return Exit.OK
     how = "interrupted" if call.signals.received else f"timed out after {timeout}"
-    verdict = one_line(asked.verdict or f"{asked.kind} {how}; rerun it to continue")
+    verdict = asked.verdict or f"{asked.kind} {how}; rerun it to continue"
     call.err.lines([Styled(f"also: {one_line(str(f))}", "red")] for f in asked.failures[1:])
-    call.answer_failure(verdict, **details)
-    call.fail(verdict)
+    call.fail(verdict, **details)
     if asked.verdict is not None:
         return Exit.FAILED
     return Exit.STOPPED if call.signals.received else Exit.TIMED_OUT
@@ -162,7 +160,7 @@ def _details(address: str, asked: "OrchestrationStatus") -> dict[str, object]:
     return {
         "service": address,
         "orchestration": asked.number,
-        "failures": [asdict(each) for each in asked.failures],
+        "failures": asked.failures,
         "warnings": list(asked.warnings),
     }
 

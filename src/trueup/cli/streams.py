@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import json
 import os
 import select
 from collections.abc import Iterable
-from typing import Any, TextIO
+from typing import TextIO
 
 from trueup.cli.text import Line, Part, cut, spelled_out, styled, width
 
@@ -39,11 +38,6 @@ class Stream:
             self.lines([line] for line in text.split("\n"))
         else:
             self.write(text + "\n", "utf-8")
-
-    def document(self, value: Any) -> None:
-        # NaN and Infinity, which a script can print, are not JSON; they go out as strings.
-        strict = json.loads(json.dumps(value, default=str), parse_constant=str)
-        self.write(json.dumps(strict, indent=2) + "\n")
 
     def render(self, line: Line, cells: int | None = None) -> str:
         pieces = []

@@ -1,13 +1,13 @@
 """The commands that borrow machines from pools."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from trueup.cli import completion, options
+from trueup.cli.documents import fields
 from trueup.cli.invocation import Command, Exit, Invocation
-from trueup.model.durations import format_duration, parse_duration
+from trueup.model.durations import format_duration
 from trueup.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def take(
     call.signals.patient = True
     from trueup.cli import ticket_text
 
-    seconds, lifetime = options.parse_timeout(timeout), _parse_ttl(ttl)
+    seconds, lifetime = options.duration("--timeout", timeout), options.duration("--ttl", ttl)
     if seconds is not None and not wait:
         raise InputError("--timeout needs --wait")
     if "" in (*tags, key):
@@ -70,14 +70,14 @@ def take(
     if ticket.state in ("failed", "closed"):
         return _fall_short(call, ticket, ticket, None)
     verdict = ticket_text.standing(ticket)
-    call.answer({"ok": True, "verdict": verdict, **asdict(ticket)})
+    call.answer({"ok": True, "verdict": verdict, **fields(ticket)})
     call.err.line(verdict)
     return Exit.OK
 
 
 def wait(call: Invocation, id: Id, timeout: options.Timeout = None) -> Exit:
     """Wait until a ticket has its machine, and print the machine's data."""
-    return _report(call, id, options.parse_timeout(timeout))
+    return _report(call, id, options.duration("--timeout", timeout))
 
 
 def check(call: Invocation, id: Id) -> Exit:
@@ -93,7 +93,7 @@ def renew(
     ] = None,
 ) -> Exit:
     """Start a ticket's time to live again."""
-    lifetime = _parse_ttl(ttl)
+    lifetime = options.duration("--ttl", ttl)
     with call.backend() as backend:
         ticket = backend.renew_ticket(id, lifetime)
     if ticket.state in ("failed", "closed"):
@@ -101,17 +101,17 @@ def renew(
     verdict = f"ticket {id} has no time to live, and stays open until it is closed"
     if ticket.ttl:
         verdict = f"renewed ticket {id} for {format_duration(ticket.ttl)}"
-    call.done(verdict, **asdict(ticket))
+    call.done(verdict, **fields(ticket))
     return Exit.OK
 
 
-def close(call: Invocation, id: Id, yes: options.Yes = False) -> None:
+def close(call: Invocation, id: Id) -> None:
     """Give a ticket's machine back, or stop waiting for one. Safe to repeat."""
     from trueup.cli import ticket_text
 
     with call.backend() as backend:
         ticket = backend.close_ticket(id)
-    call.done(ticket_text.standing(ticket), **asdict(ticket))
+    call.done(ticket_text.standing(ticket), **fields(ticket))
 
 
 def list_tickets(
@@ -124,7 +124,7 @@ def list_tickets(
     with call.backend() as backend:
         found = backend.tickets(closed=closed)
     if call.json:
-        call.answer({"tickets": [asdict(each) for each in found]})
+        call.answer({"tickets": found})
     else:
         call.out.lines(ticket_text.listing(found))
 
@@ -137,7 +137,7 @@ def _report(call: Invocation, id: int, timeout: float | None) -> Exit:
     if ticket.state != "lent":
         return _fall_short(call, ticket, ticket, timeout)
     verdict = ticket_text.standing(ticket)
-    call.answer({"ok": True, "verdict": verdict, **asdict(ticket)})
+    call.answer({"ok": True, "verdict": verdict, **fields(ticket)})
     if not call.json:
         call.out.value(ticket.data or "")
     return Exit.OK
@@ -176,16 +176,8 @@ def _fall_short(
     else:
         after = format_duration(timeout or 0.0)
         code, verdict = Exit.TIMED_OUT, f"{call.command} timed out after {after}: {verdict}; {fate}"
-    call.answer_failure(verdict, **asdict(left) | {"waiting_for": found.waiting_for})
-    call.fail(verdict)
+    call.fail(verdict, **fields(left) | {"waiting_for": found.waiting_for})
     return code
-
-
-def _parse_ttl(text: str | None) -> float | None:
-    try:
-        return None if text is None else parse_duration(text)
-    except ValueError as error:
-        raise InputError(f"--ttl: {error}") from None
 
 
 COMMANDS: dict[str, Command] = {

@@ -6,9 +6,8 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,9 +18,6 @@ from trueup.model.errors import DriverError, ErrorClass, InputError
 # An object, or a whole reply, as the SDK gives it.
 Raw = dict[str, Any]
 
-CONNECT_TIMEOUT = 10
-READ_TIMEOUT = 60
-POOL_SIZE = 128
 # AWS refuses more than 200 values in one request, counted over all of its filters.
 FILTER_VALUES = 190
 _AWS_DOMAINS = (".amazonaws.com", ".amazonaws.com.cn", ".api.aws", ".amazonwebservices.com.cn")
@@ -39,7 +35,7 @@ class Aws:
 
     def region(self) -> str:
         with self._lock, self._translated():
-            region: str | None = self._open().region_name
+            region: str | None = self._open().get_config_variable("region")
             if not region:
                 raise DriverError(
                     ErrorClass.CREDENTIALS,
@@ -83,9 +79,11 @@ class Aws:
 
     def _introduce(self, region: str) -> None:
         """Load EC2's large model during the round trip that asks for the account."""
+        from trueup.drivers.ec2.sdk import new_client
+
         self._client("sts", region)
         with ThreadPoolExecutor(1) as pool:
-            ec2 = pool.submit(_new_client, self._open(), "ec2", region)
+            ec2 = pool.submit(new_client, self._open(), "ec2", region)
             self.account(region)
         self._clients["ec2", region] = ec2.result()
 
@@ -103,12 +101,16 @@ class Aws:
     def _client(self, service: str, region: str) -> Any:
         with self._lock:
             if (service, region) not in self._clients:
-                self._clients[service, region] = _new_client(self._open(), service, region)
+                from trueup.drivers.ec2.sdk import new_client
+
+                self._clients[service, region] = new_client(self._open(), service, region)
             return self._clients[service, region]
 
     def _open(self) -> Any:
         if self._session is None:
-            self._session = _new_session()
+            from trueup.drivers.ec2.sdk import new_session
+
+            self._session = new_session()
         return self._session
 
     @contextmanager
@@ -116,7 +118,7 @@ class Aws:
         try:
             yield
         except ModuleNotFoundError as error:
-            if error.name not in ("boto3", "botocore"):
+            if not (error.name or "").startswith("botocore"):
                 raise
             raise InputError("AWS types need the 'aws' extra: pip install 'trueup[aws]'") from None
         except InputError:
@@ -134,47 +136,6 @@ class Aws:
         # another account's, so that is asked again too.
         with self._lock:
             self._session, self._clients, self._account = None, {}, None
-
-
-def _new_session() -> Any:
-    import boto3
-    import botocore.session
-
-    core = botocore.session.get_session()
-    core.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_timestamp)
-    # The AWS command line and the other SDKs read AWS_REGION; boto3 does not.
-    return boto3.Session(botocore_session=core, region_name=os.environ.get("AWS_REGION") or None)
-
-
-def _timestamp(value: Any) -> datetime:
-    """The SDK's parser guesses at the format, at a third of the cost of reading instances."""
-    if isinstance(value, str) and "T" in value:
-        with suppress(ValueError):
-            return datetime.fromisoformat(value)
-    from botocore.utils import parse_timestamp
-
-    parsed: datetime = parse_timestamp(value)
-    return parsed
-
-
-def _new_client(session: Any, service: str, region: str) -> Any:
-    try:
-        return session.client(service, region_name=region, config=_client_config())
-    except ValueError as error:
-        raise DriverError(ErrorClass.CREDENTIALS, f"AWS configuration: {error}") from error
-
-
-def _client_config() -> Any:
-    from botocore.config import Config
-
-    return Config(
-        # The SDK would resend a create that has no token, and one call could make several VPCs.
-        retries={"mode": "standard", "total_max_attempts": 1},
-        connect_timeout=CONNECT_TIMEOUT,
-        read_timeout=READ_TIMEOUT,
-        max_pool_connections=POOL_SIZE,
-        user_agent_extra="trueup",
-    )
 
 
 def _endpoint_name(url: str) -> str:
