@@ -47,7 +47,7 @@ def test_kubernetes_nodes_are_drained_only_once_their_successors_are_ready(
 
     def apply(**parameters):
         given = [f"-P{name}={value}" for name, value in parameters.items()]
-        ran = trueup("apply", EXAMPLES / "kubernetes-nodes.yaml", *given, "--yes", "--json")
+        ran = trueup("apply", EXAMPLES / "aws/kubernetes-nodes.yaml", *given, "--yes", "--json")
         assert "sesame" not in ran.out + ran.err
         return ran.json["outputs"]["Nodes"]
 

@@ -1,9 +1,9 @@
 # Worker nodes on EC2 for a cluster that already exists. On AWS they cost money.
 # The image needs kubeadm and a kubelet, and `kubectl` on this machine must reach the cluster.
 #
-#   trueup apply examples/kubernetes-nodes.yaml -P ImageId=ami-... -P Subnet=subnet-... \
+#   trueup apply kubernetes-nodes.yaml -P ImageId=ami-... -P Subnet=subnet-... \
 #       -P SecurityGroups=sg-... -P Join="$(kubeadm token create --print-join-command --ttl 0)"
-#   trueup apply examples/kubernetes-nodes.yaml -P ImageId=ami-...   # rolls to a new image
+#   trueup apply kubernetes-nodes.yaml -P ImageId=ami-...   # rolls to a new image
 #   trueup scale kubernetes-nodes/Nodes 10
 #   trueup worker                                                    # replaces nodes that fail
 Parameters:
