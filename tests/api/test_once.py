@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -16,8 +17,10 @@ from tests.support.sampling import sampled
 from trueup.app import once, tickets
 from trueup.app.once import Asking
 from trueup.app.settings import Settings, surroundings
+from trueup.controllers.pruning import prune_store
 from trueup.model.pools import Ticket
 from trueup.store import access
+from trueup.store.pruning import REPLIES_KEPT
 
 ASKING = Asking("ann", "key", "request")
 HELD = "echo >> made; until [ -e go ]; do sleep 0.05; done"
@@ -60,14 +63,13 @@ def test_twins_at_once_have_one_effect(around):
     assert replies == tickets.list_tickets(around) * 4
 
 
-def test_a_key_is_one_callers_for_one_request_and_a_day(around, monkeypatch):
+def test_a_key_is_one_callers_for_one_request_and_a_day(around):
     once.once(around, ASKING, Ticket, take)
-    once.prune(around)
+    prune_store(around)
     with pytest.raises(once.KeyReused):
         once.once(around, Asking("ann", "key", "another"), Ticket, take)
     assert once.once(around, Asking("bob", "key", "request"), Ticket, take).id == 2
-    monkeypatch.setattr(once, "REPLIES_KEPT", -60)
-    once.prune(around)
+    prune_store(replace(around, clock=lambda: around.clock() + REPLIES_KEPT + 1))
     assert once.once(around, ASKING, Ticket, take).id == 3
 
 

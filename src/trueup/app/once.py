@@ -11,7 +11,6 @@ from trueup.model.errors import InputError, TrueupError
 from trueup.store import Transaction, access
 
 T = TypeVar("T")
-REPLIES_KEPT = 24 * 3600.0
 
 
 class KeyReused(InputError):
@@ -72,8 +71,3 @@ def earlier_reply(around: Surroundings, asking: Asking, kind: type[T]) -> T | No
     if stored[0] != asking.request:
         raise KeyReused
     return around.store.codec.decode(kind, stored[1])
-
-
-def prune(around: Surroundings) -> None:
-    with around.store.write() as transaction:
-        access.prune_replies(transaction, around.clock() - REPLIES_KEPT)

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trueup.app import keys, once
+from trueup.app import keys
 from trueup.app.journal import Journal
-from trueup.app.keepers import Chore, Keeper
+from trueup.app.keepers import Keeper
 from trueup.app.settings import Settings
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError, TrueupError
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _DEFAULT_HOST, _DEFAULT_PORT = "127.0.0.1", 7480
 _NEEDED = ("fastapi", "uvicorn", "jinja2", "prometheus_client")
-_PRUNE_EVERY = 3600.0
 _LAST_WORDS = 2.0
 
 
@@ -73,7 +72,7 @@ class Web:
             server.thread.start()
             journal.say("info", f"serving the API and the dashboard on {url}")
             try:
-                yield [Chore(journal, "pruning replies", lambda: once.prune(around), _PRUNE_EVERY)]
+                yield []
             finally:
                 server.stop()
                 server.thread.join(_LAST_WORDS)

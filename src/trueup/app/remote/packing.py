@@ -14,7 +14,7 @@ from trueup.app import planning
 from trueup.app.uploads import MOST_BYTES, MOST_FILES, TOO_MUCH, File, Upload
 from trueup.model.errors import InputError
 from trueup.store.database import WITNESS_FILE
-from trueup.template.source import read_bytes, reading_with
+from trueup.template.source import read_bytes, read_source, reading_with
 
 IGNORE_FILE = ".trueupignore"
 _IGNORED = (".*", "__pycache__")
@@ -63,8 +63,8 @@ def _file(name: str, data: bytes | None) -> File:
 def _sized(folder: Path) -> list[str]:
     """It gives up at the limit, so a stack file in a vast folder is refused at once."""
     patterns = list(_IGNORED)
-    with suppress(FileNotFoundError):
-        lines = (folder / IGNORE_FILE).read_text(errors="replace").splitlines()
+    if (folder / IGNORE_FILE).exists():
+        lines = read_source(folder / IGNORE_FILE).splitlines()
         patterns += [each.strip() for each in lines if each.strip() and not each.startswith("#")]
     names, total = [], 0
     for name, size in _walk(folder, "", patterns, ()):
