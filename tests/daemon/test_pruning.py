@@ -1,16 +1,20 @@
 """History and files stay within the bounds that docs/daemon.md states."""
 
 import time
+from collections import Counter
 
 import pytest
+import sqlalchemy as sa
 
 import trueup as api
 from tests.stacks.conftest import command, until
-from trueup.controllers.pruning import prune
+from trueup.app.folders import StackFolder
+from trueup.app.uploads import Content
+from trueup.controllers.pruning import prune, prune_store
 from trueup.model.copying import replace
 from trueup.model.runs import Event
 from trueup.runner import launch
-from trueup.store import pruning
+from trueup.store import pruning, schema
 
 
 def later(around, days):
@@ -92,3 +96,68 @@ def test_the_log_of_a_long_lived_process_does_not_grow_for_ever(site, around, mo
 
     until(lambda: b"the end" in kept())
     assert len(kept()) < 3 * limit
+
+
+def rows(around):
+    with around.store.read() as transaction:
+        count = transaction.connection.scalar
+        tables = schema.metadata.tables.items()
+        return +Counter({n: count(sa.select(sa.func.count()).select_from(t)) for n, t in tables})
+
+
+@pytest.mark.sweep_only
+def test_a_destroyed_stack_comes_down_to_a_few_rows_and_no_thread(site, around, daemon, trueup):
+    pool = {"type": "Trueup::Pool", "properties": {"member": command(), "max_prealloc": 1}}
+    part = {"name": "web", "start": "true", "stop": "true"}
+    shape = {"nodes": [{"name": "n1"}], "resources": [part]}
+    stack = {"farm": pool, "web": {"type": "Trueup::Service", "properties": shape}}
+    running = daemon(period="1h")
+    for life in 1, 2:
+        site.write(stack).applied()
+        until(site.objects)
+        assert api.destroy("app").ok
+        until(lambda life=life: len(running.said("no longer watching")) == 3 * life)
+    running.stop()
+    assert not site.objects()
+
+    future = later(around, 31)
+    names = ("app", "app/pools", "app/services")
+    for _ in range(2):
+        prune_store(future)
+        assert not any([prune(future, name) for name in names])
+    assert prune(future, "app")
+    left = rows(around)
+    del left["meta"], left["tallies"], left["scopes"]
+    assert left == {"stacks": 3, "runs": 3, "events": 3, "revisions": 1}
+    assert not files(around)
+    trueup("destroy", "app", "--yes")
+    site.write({"a": command()}).applied()
+
+
+def test_the_ending_of_what_a_sweep_could_find_is_kept(site, around):
+    web = {"type": "Trueup::Process", "properties": {"command": "exec sleep 600"}}
+    site.write({"a": command(), "web": web}).applied()
+    assert api.destroy("app").ok
+    prune(later(around, 2), "app")
+    with around.store.read() as transaction:
+        kept = transaction.connection.scalars(sa.select(schema.endings.c.address))
+        # On a shared store, other machines go by them to clear their files.
+        assert set(kept) == ({"app/web"} if around.store.is_local else {"app/web", "app/a"})
+
+
+def test_an_upload_goes_with_its_stack_but_not_what_scripts_have_left(tmp_path):
+    folder = StackFolder(tmp_path, "store", "app")
+
+    def upload():
+        with folder.installing({"bin/make": Content(b"true", True)}) as install:
+            install()
+
+    upload()
+    folder.clear(lambda: False)
+    assert (folder.path / "bin/make").exists()
+    folder.clear(lambda: True)
+    assert not folder.path.parent.exists()
+    upload()
+    (folder.path / "data").touch()
+    folder.clear(lambda: True)
+    assert [each.name for each in folder.path.iterdir()] == ["data"]

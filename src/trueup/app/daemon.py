@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import socket
 import threading
@@ -9,18 +10,18 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from trueup.app.addresses import check_stack_name
+from trueup.app.housekeeping import Housekeeper
 from trueup.app.journal import Journal
 from trueup.app.keepers import DRAIN, Chore, Keeper, Loop, LoopKeeper
 from trueup.app.orphans import SweepPolicy, sweep_unattended
 from trueup.app.reporting import Reporter, ReportOptions
-from trueup.app.station import tidy
 from trueup.app.team import Team
 from trueup.app.unknown import UnknownMachines
 from trueup.controllers.annexes import is_annex, unhurried
 from trueup.controllers.pools.annex import annex_worker
-from trueup.controllers.pruning import prune
 from trueup.controllers.services import services_worker
 from trueup.engine.leases import LEASE_TIME
 from trueup.engine.surroundings import Surroundings
@@ -31,7 +32,7 @@ from trueup.model.errors import StoreError
 from trueup.model.pools import annex_of, owner_of
 from trueup.model.runs import Stack
 from trueup.model.services import holds_services
-from trueup.store import Transaction, daemons, paces
+from trueup.store import Transaction, daemons, services
 from trueup.store.bells import Bell
 from trueup.store.errors import ReplacedStore, Unreachable
 from trueup.store.ledger import Ledger
@@ -43,7 +44,6 @@ _POLL_UNRUNG = 1.0
 _GATHER = 0.02
 # On SQLite all daemons are on one machine, where a death shows without a sign running out.
 _SIGN_LASTS_LOCALLY = 180.0
-_PRUNE_EVERY = 600.0
 _UNKNOWN_EVERY = 0.5
 _LONGEST_BETWEEN_SWEEPS = 600.0
 _LAST_WORDS = 1.0
@@ -58,6 +58,9 @@ class DaemonOptions:
     # None: orphans are left alone.
     orphans: SweepPolicy | None = None
     reports: ReportOptions = field(default_factory=ReportOptions)
+    # The longest that history, and what is deleted, is kept.
+    keep: float = math.inf
+    uploads: Path | None = None
 
 
 @dataclass(slots=True)
@@ -67,6 +70,8 @@ class _Known:
     told: int = 0
     keepers: list[LoopKeeper] = field(default_factory=list)
     trouble: str | None = None
+    # Whether an annex needs its loops may change with its stack, and then with the ledger.
+    stale: bool = False
 
     @property
     def is_failing(self) -> bool:
@@ -85,7 +90,7 @@ class Daemon:
     ) -> None:
         self._id = around.new_uid()
         self._started = around.clock()
-        self._team = Team(self._id, self._started, around.catalog, self._wake)
+        self._team = Team(self._id, self._started, around.catalog, self._wake, options.keep)
         self._around = around = replace(around, reach=self._team)
         self._options = options
         self._journal = journal
@@ -102,6 +107,7 @@ class Daemon:
         self._stopping = threading.Event()
         self._unknown = UnknownMachines(around, journal, self._stopping)
         self._reporter = Reporter(around, journal, options.reports)
+        self._housekeeper = Housekeeper(around, journal, options.keep, options.uploads)
         # Held while keepers are added, so that none starts after the others were stopped.
         self._lock = threading.Lock()
         self._announcing = threading.Lock()
@@ -130,7 +136,7 @@ class Daemon:
             journal.say("warning", "there is no such stack yet", name)
         self.add(Chore(journal, "reading the store", self._follow, 0.0))
         self.add(Chore(journal, "the sign of life", self._announce, self._sign_lasts / 3))
-        self.add(Chore(journal, "pruning", self._prune, _PRUNE_EVERY))
+        self.add(Chore(journal, "pruning", self._prune, self._housekeeper.every))
         self.add(Chore(journal, "looking for unknown machines", self._list, _UNKNOWN_EVERY))
         for chore in self._reporter.chores():
             self.add(chore)
@@ -209,14 +215,17 @@ class Daemon:
                 self._met = time.monotonic()
                 self._team.meet(daemons.running(transaction, around.has_died, around.clock()))
         heard, self._heard = self._heard, self._team.version
+        moved = {n for n, seq in seqs.items() if seq != self._stacks.setdefault(n, _Known()).seq}
+        for name in [n for n in seqs if is_annex(n) and owner_of(n) in moved]:
+            self._stacks[name].stale = True
         for name, seq in seqs.items():
-            known = self._stacks.setdefault(name, _Known())
+            known = self._stacks[name]
             # A lease that is given up rings, but leaves `seq` as it was. Pools also follow their
             # own stack and the tickets, so they are asked every time.
-            if name in rung or seq != known.seq or is_annex(name) or heard != self._heard:
+            if name in rung or name in moved or is_annex(name) or heard != self._heard:
                 for keeper in known.keepers:
                     keeper.nudge()
-            if seq == known.seq:
+            if seq == known.seq and not known.stale:
                 continue
             try:
                 self._catch_up(name, known)
@@ -234,7 +243,12 @@ class Daemon:
             stack = transaction.stack(name)
             assert stack is not None
             events = transaction.events(name, after=known.told)
-            needs_loops = _needs_loops(transaction, stack)
+            if is_annex(name):
+                owned = _is_in_use(transaction, transaction.stack(owner_of(name)))
+                known.stale = not (owned or _is_wound_up(transaction, name))
+                needs_loops = owned or known.stale
+            else:
+                needs_loops = _is_in_use(transaction, stack)
         self._journal.learn(stack)
         self._journal.events(name, events)
         known.told = events[-1].id if events else known.told
@@ -291,25 +305,9 @@ class Daemon:
             self._announced = presence
 
     def _prune(self) -> None:
-        store = self._around.store
-        with store.read() as transaction:
-            has_old_paces = paces.has_old(transaction, self._around.clock())
-        if has_old_paces:
-            with store.write() as transaction:
-                paces.prune(transaction, self._around.clock())
-        if not store.is_local:
-            tidy(store)
-        if any(map(is_annex, list(self._stacks))):
-            with self._around.store.write() as transaction:
-                Ledger(transaction).prune(self._around.clock())
-        for name in list(self._stacks):
-            if self._stopping.is_set():
-                return
-            try:
-                prune(self._around, name)
-            except Exception as error:
-                then = f"trying again in {format_duration(_PRUNE_EVERY)}"
-                self._journal.failure("pruning", error, then, name)
+        with self._around.store.read() as transaction:
+            seqs = self._seqs(transaction)
+        self._housekeeper.tick(seqs, self._stopping)
 
     def _list(self) -> None:
         stacks = self._stacks.copy()
@@ -331,9 +329,18 @@ def _reservation(stack: Stack) -> str:
     return ", but its run was cancelled" if stack.left_alone else ""
 
 
-def _needs_loops(transaction: Transaction, stack: Stack) -> bool:
+def _is_in_use(transaction: Transaction, stack: Stack | None) -> bool:
     """Not before its first apply, nor once it is destroyed and no latecomer is looked out for."""
-    if stack.run is None:
+    if stack is None or stack.run is None:
         return False
     ended = stack.run.kind == "destroy" and stack.run.verdict is not None
     return not ended or bool(transaction.records(stack.name))
+
+
+def _is_wound_up(transaction: Transaction, annex: str) -> bool:
+    if transaction.records(annex):
+        return False
+    if holds_services(annex):
+        return not services.disowned(transaction, annex)
+    pools = (each for each in Ledger(transaction).pools() if each.stack == annex)
+    return all(each.closing and not any(each.counts.values()) for each in pools)

@@ -86,6 +86,21 @@ class StackFolder:
 
             yield install
 
+    def clear(self, is_unused: Callable[[], bool]) -> None:
+        """Remove what uploads put there, and the folder itself unless scripts have left more."""
+        if not self._home.exists():
+            return
+        with self._locked() as manifest:
+            # An apply commits under this lock.
+            if not is_unused():
+                return
+            self._remove(sorted(manifest, reverse=True))
+            self._manifest.unlink(missing_ok=True)
+            with suppress(OSError):
+                self.path.rmdir()
+                (self._home / "lock").unlink()
+                self._home.rmdir()
+
     def _missing(self, files: Files) -> list[str]:
         return [name for name in files if not os.path.lexists(self.path / name)]
 
@@ -93,12 +108,10 @@ class StackFolder:
     def _locked(self) -> Iterator[dict[str, str]]:
         try:
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._home.mkdir(mode=0o700, exist_ok=True)
-            self.path.mkdir(exist_ok=True)
-            for folder in self._root.parent, self._root:
-                sync_folder(folder)
-            with (self._home / "lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with self._lock():
+                self.path.mkdir(exist_ok=True)
+                for folder in self._root.parent, self._root:
+                    sync_folder(folder)
                 manifest = {}
                 with suppress(FileNotFoundError):
                     manifest = json.loads(self._manifest.read_bytes())
@@ -109,6 +122,23 @@ class StackFolder:
                     shutil.rmtree(self._staged, ignore_errors=True)
         except OSError as error:
             raise TrueupError(f"cannot keep the upload in {self.path}: {error}") from None
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        """Tried again if `clear` takes the folder or the lock away meanwhile."""
+        while True:
+            self._home.mkdir(mode=0o700, exist_ok=True)
+            try:
+                lock = (self._home / "lock").open("w")
+            except FileNotFoundError:
+                if os.path.lexists(self._home / "lock"):
+                    raise
+                continue
+            with lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if os.fstat(lock.fileno()).st_nlink:
+                    yield
+                    return
 
     def _stage(self, files: Files) -> dict[str, Path]:
         shutil.rmtree(self._staged, ignore_errors=True)

@@ -21,6 +21,8 @@ from trueup.store.daemons import Presence
 # Credentials and folders come and go.
 _ASK_EVERY = 30.0
 _LONGEST_ANSWER = 20.0
+# Stacks come and go too, and each may have had a folder of its own.
+_UNUSED_KEPT = 3600.0
 
 
 @dataclass(slots=True)
@@ -30,6 +32,7 @@ class _Finding:
     refusal: str | None = None
     # On the monotonic clock; None while it is being asked.
     ask_at: float | None = None
+    used: float = field(default_factory=time.monotonic)
     known: threading.Event = field(default_factory=threading.Event)
 
 
@@ -37,13 +40,19 @@ class Team(Reach):
     """`on_change` is called, on any thread, when `version` rises."""
 
     def __init__(
-        self, id: str, started: float, catalog: Catalog, on_change: Callable[[], None]
+        self,
+        id: str,
+        started: float,
+        catalog: Catalog,
+        on_change: Callable[[], None],
+        keep: float = _UNUSED_KEPT,
     ) -> None:
         self.chores: list[str] = []
         self._id = id
         self._started = started
         self._catalog = catalog
         self._on_change = on_change
+        self._unused_kept = min(keep, _UNUSED_KEPT)
         self._findings: dict[Place, _Finding] = {}
         self._peers: Sequence[Presence] = ()
         self._lock = threading.Lock()
@@ -97,8 +106,14 @@ class Team(Reach):
         if [each.abilities for each in before] != [each.abilities for each in self._peers]:
             self._changed()
         for place, finding in self._findings.copy().items():
-            if finding.ask_at is not None and finding.ask_at <= time.monotonic():
+            if finding.ask_at is None or time.monotonic() < finding.ask_at:
+                continue
+            if time.monotonic() < finding.used + self._unused_kept:
                 self._ask(place, finding)
+            else:
+                # Whoever waits for it is woken by this, and asks anew.
+                del self._findings[place]
+                self._changed()
 
     def findings(self) -> tuple[list[str], list[str], dict[str, str]]:
         """The places that it reaches, that it is in doubt of, and that it does not reach."""
@@ -117,6 +132,7 @@ class Team(Reach):
             finding = self._findings.setdefault(place, new := _Finding())
             if finding is new:
                 self._ask(place, finding)
+        finding.used = time.monotonic()
         return finding
 
     def _ask(self, place: Place, finding: _Finding) -> None:

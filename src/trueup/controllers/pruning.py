@@ -1,32 +1,40 @@
-"""Keeps a stack's history, and the files of what is gone, within their bounds."""
+"""Keeps history, and the records and files of what is gone, within their bounds."""
 
 from __future__ import annotations
 
+import math
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from trueup.engine.orphan_calls import can_list
 from trueup.engine.surroundings import Surroundings
-from trueup.store import pruning
+from trueup.model.errors import InputError
+from trueup.store import Transaction, access, paces, pruning
+from trueup.store.ledger import Ledger
 
 # Long enough to read in the morning why something was replaced in the night.
 LOGS_KEPT = pruning.DAY
 
 
-def prune(around: Surroundings, stack: str) -> None:
-    """Safe beside any other work on the stack. Writes nothing if there is nothing to drop."""
+def prune(around: Surroundings, stack: str, keep: float = math.inf) -> bool:
+    """Safe beside any other work on the stack. Writes nothing if there is nothing to drop.
+
+    Returns whether it is spent: nothing more of it will ever go, unless it is applied again.
+    """
     site, now = around.site(stack), around.clock()
     with around.store.read() as transaction:
         if (stored := transaction.stack(stack)) is None:
-            return
+            return False
         gone = [
             each
-            for each in pruning.long_gone(transaction, stack, now)
-            if each.since < now - LOGS_KEPT or not site.log(each.uid).exists()
+            for each in pruning.long_gone(transaction, stack, now, keep)
+            if each.since < now - min(LOGS_KEPT, keep) or not site.log(each.uid).exists()
         ]
-        if not gone and not pruning.has_surplus(transaction, stored, now):
-            return
+        if not gone and not pruning.has_surplus(transaction, stored, now, keep):
+            return pruning.is_spent(transaction, stored, now, keep)
+        traceless = [each.uid for each in gone if not _needs_ending(around, transaction, each.uid)]
     if gone:
         # Files go first: after a kill in between, their records still lead the next pass to them.
         for path in site.workdir(gone[0].uid), site.log(gone[0].uid):
@@ -34,7 +42,30 @@ def prune(around: Surroundings, stack: str) -> None:
     with around.store.write() as transaction:
         transaction.lock(stack)
         if (stored := transaction.stack(stack)) is not None:
-            pruning.drop(transaction, stored, gone, now)
+            pruning.drop(transaction, stored, gone, now, keep)
+            pruning.drop_endings(transaction, traceless)
+    return False
+
+
+def prune_store(around: Surroundings, keep: float = math.inf) -> None:
+    """What belongs to no stack."""
+    now = around.clock()
+    replies_kept = min(pruning.REPLIES_KEPT, max(keep, pruning.LEAST_REPLIES_KEPT))
+    with around.store.write() as transaction:
+        pruning.note_horizon(transaction, now, keep)
+        Ledger(transaction).prune(now, keep)
+        access.prune_replies(transaction, now - replies_kept)
+        paces.prune(transaction, now)
+
+
+def _needs_ending(around: Surroundings, transaction: Transaction, uid: str) -> bool:
+    """The orphan sweep asks how it ended, and other machines whether its files may go."""
+    if not around.store.is_local or (record := transaction.record(uid)) is None:
+        return True
+    try:
+        return can_list(around.catalog.driver(record.type))
+    except InputError:
+        return True
 
 
 def _clear(folder: Path, uids: Collection[str]) -> None:
