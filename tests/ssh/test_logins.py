@@ -9,7 +9,7 @@ import pytest
 from tests.runner.support import eventually
 from tests.ssh.conftest import PATIENCE
 from tests.support.sshd import USER, client_config, hang_up, make_key, require, running_sshd
-from trueup.drivers.local.nodes import Node
+from trueup.drivers.local.nodes import Node, Unreachable
 from trueup.model.errors import DriverError, ErrorClass
 from trueup.runner.hosts import Host
 
@@ -202,3 +202,21 @@ def test_an_ipv6_address(far, tmp_path, monkeypatch):
         monkeypatch.setenv("TRUEUP_SSH_CONFIG", str(server.config))
         node = Node(f"{USER}@[::1]:{port}", server.host_key, PATIENCE)
         assert node.peek(far.target, 'echo "$SSH_CLIENT"').last_lines.startswith("::1 ")
+
+
+def test_a_host_whose_sshd_is_full_is_not_silent_and_is_waited_for(far, monkeypatch):
+    with running_sshd("MaxStartups 1") as server:
+        monkeypatch.setenv("TRUEUP_SSH_CONFIG", str(server.config))
+        hasty = Node(server.address, patience=0.3)
+
+        def is_told():
+            with pytest.raises(DriverError) as error:
+                hasty.peek(far.target, "true")
+            turned_away = "takes no connections (its sshd says: " in str(error.value)
+            return turned_away and not isinstance(error.value, Unreachable)
+
+        with socket.create_connection(("127.0.0.1", server.port)) as occupant:
+            assert occupant.recv(4) == b"SSH-"
+            eventually(is_told)
+            eventually(hasty.answers)
+        assert Node(server.address, patience=PATIENCE).peek(far.target, "exit 5").code == 5

@@ -8,7 +8,7 @@ A process keeps one connection to each host, and one session on it: a shell that
     run               one call, from its start to its outcome
     link              keeps a host's shell at hand, and notices silence
     shell             requests and answers
-    dial, config, identities, known_hosts    logging in as `ssh` would
+    dial, config, syntax, identities, known_hosts    logging in as `ssh` would
 
 Import it only once a host is needed: asyncssh is slow to load.
 """

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from asyncssh.config import SSHClientConfig
-
 from trueup.runner.hosts import Host
+from trueup.runner.remote.syntax import SYSTEM_FOLDER, Parser
 
 VARIABLE = "TRUEUP_SSH_CONFIG"
 
-_USUAL_FILES = ("~/.ssh/config", "/etc/ssh/ssh_config")
+_USUAL_FILES = ("~/.ssh/config", SYSTEM_FOLDER / "ssh_config")
 _USUAL_PATHS = {
     "IdentityFile": [f"~/.ssh/id_{kind}" for kind in ("ed25519", "ecdsa", "rsa")],
     "UserKnownHostsFile": ["~/.ssh/known_hosts", "~/.ssh/known_hosts2"],
@@ -22,29 +21,10 @@ _USUAL_PATHS = {
 }
 
 
-class _Parser(SSHClientConfig):
-    """asyncssh's, with the options that it skips."""
-
-    # It would expand them after each file, before a later one has said what %h is.
-    _percent_expand: set[str] = set()  # noqa: RUF012
-    _handlers = SSHClientConfig._handlers | {
-        option.lower(): (option, handler)
-        for option, handler in (
-            ("StrictHostKeyChecking", SSHClientConfig._set_string),
-            ("HashKnownHosts", SSHClientConfig._set_bool),
-        )
-    }
-
-    def expand(self, value: str) -> str:
-        self._tokens["%"] = "%"
-        self._set_tokens()
-        return self._expand_val(value)
-
-
 @dataclass(frozen=True, slots=True)
 class Config:
     host: Host
-    parsed: _Parser
+    parsed: Parser
 
     @classmethod
     def read(cls, host: Host, file: str) -> Config:
@@ -52,10 +32,10 @@ class Config:
         usual = (os.path.expanduser(each) for each in _USUAL_FILES)
         files = [file] if file else [each for each in usual if os.path.exists(each)]
         given = (_local_user(), host.user or (), host.name, host.port or ())
-        parsed = _Parser.load(None, files, False, False, False, *given)
+        parsed = Parser.load(None, files, False, False, False, *given)
         if parsed.has_match_final():
-            parsed = _Parser.load(parsed, files, False, False, True, *given)
-        return cls(host, cast(_Parser, parsed))
+            parsed = Parser.load(parsed, files, False, False, True, *given)
+        return cls(host, cast(Parser, parsed))
 
     def get(self, option: str, default: Any = None) -> Any:
         return self.parsed.get(option, default)
@@ -88,19 +68,23 @@ class Config:
 
     @property
     def proxy_command(self) -> list[str] | None:
-        command = (self.get("ProxyCommand") or "").removeprefix("=").strip()
-        if command.lower() in ("", "none"):
-            return None
-        return ["/bin/sh", "-c", f"exec {self.parsed.expand(command)}"]
+        command = self._proxy("ProxyCommand")
+        return ["/bin/sh", "-c", f"exec {command}"] if command else None
 
     @property
     def jumps(self) -> list[Host]:
-        named = self.get("ProxyJump")
-        hops = self.parsed.expand(named).split(",") if named else []
+        named = self._proxy("ProxyJump")
+        hops = named.split(",") if named else []
         try:
             return [Host.parse(hop.removeprefix("ssh://")) for hop in hops]
         except ValueError as error:
             raise ValueError(f"each part of ProxyJump {error}") from None
+
+    def _proxy(self, option: str) -> str:
+        """Of the two options, the one that comes first counts, even if it says `none`."""
+        if self.parsed.first_of("ProxyCommand", "ProxyJump") != option:
+            return ""
+        return self.parsed.expand(self.get(option) or "", variables=False)
 
 
 def _local_user() -> str:

@@ -17,6 +17,7 @@ from trueup.runner.hosts import Host, Refused
 from trueup.runner.remote.config import Config
 from trueup.runner.remote.identities import Identities
 from trueup.runner.remote.known_hosts import KnownHosts
+from trueup.runner.script import last_lines
 
 # A new try is quicker to notice that a host is back than TCP's own ever longer pauses.
 _CONNECT_TIME = 2.5
@@ -25,6 +26,13 @@ _LOGIN_TIME = 30.0
 _KEEPALIVE, _MISSED_KEEPALIVES = 15, 3
 _PROBE_EVERY = 0.25
 _MOST_JUMPS = 8
+# What sshd says in place of its version when it is past MaxStartups or, from OpenSSH 9.8, has this
+# address under a penalty.
+_NOT_NOW = (b"Exceeded MaxStartups", b"Not allowed at this time")
+
+
+class TurnedAway(OSError):
+    """The host is alive, but its sshd takes no connection just now."""
 
 
 class Route:
@@ -74,6 +82,7 @@ class Route:
             try:
                 via = await self._dial(jump, via, lambda: None, depth + 1)
             except OSError as error:
+                # Whatever a jump host says, it says nothing of the host behind it.
                 raise OSError(f"by way of {jump}: {cause(error)}") from None
         way: dict[str, Any] = {"tunnel": via, "proxy_command": None}
         if via is None and client.proxy_command:
@@ -88,7 +97,7 @@ class Route:
         except asyncssh.HostKeyNotVerifiable:
             message = f"{host} is not trusted: {client.known.objection}"
             raise Refused(message, stranger=depth == 0 and client.known.differs) from None
-        except asyncssh.Error as error:
+        except (asyncssh.Error, OSError) as error:
             raise client.explain(error) from None
         except ValueError as error:
             raise Refused(f"cannot use the ssh config for {host}: {error}") from None
@@ -112,6 +121,7 @@ class _Client(asyncssh.SSHClient):
         self.connection: SSHClientConnection | None = None
         self._heard = heard
         self._offered = False
+        self._greeting = b""
         # asyncssh takes algorithms and the like from the config. It is kept from opening any file
         # by itself, since it fails on a missing one, and does not know all the places.
         own = {"config": None, "client_keys": None, "x509_trusted_certs": None}
@@ -136,6 +146,15 @@ class _Client(asyncssh.SSHClient):
 
     def connection_made(self, conn: SSHClientConnection) -> None:
         self.connection = conn
+        receive = conn.data_received
+
+        def overhear(data: bytes, datatype: int | None = None) -> None:
+            # asyncssh passes over any line that comes before the version.
+            self._greeting = data[:100]
+            del conn.data_received
+            receive(data, datatype)
+
+        conn.data_received = overhear  # type: ignore[method-assign]
 
     def validate_host_public_key(self, host: str, addr: str, port: int, key: SSHKey) -> bool:
         return self.known.admit(key)
@@ -150,7 +169,11 @@ class _Client(asyncssh.SSHClient):
     def auth_completed(self) -> None:
         self._heard()
 
-    def explain(self, error: asyncssh.Error) -> Exception:
+    def explain(self, error: asyncssh.Error | OSError) -> Exception:
+        if self._greeting.startswith(_NOT_NOW):
+            return TurnedAway(f"its sshd says: {last_lines(self._greeting)}")
+        if isinstance(error, OSError):
+            return error
         host, reason = self.config.host, error.reason
         if isinstance(error, asyncssh.PermissionDenied) or "authentication failures" in reason:
             hindrances = "".join(f"; {each}" for each in self.identities.hindrances)

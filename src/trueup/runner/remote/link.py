@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from trueup.model.durations import format_duration
 from trueup.model.errors import DriverError, ErrorClass
 from trueup.runner.hosts import Host, Refused, Unreachable
-from trueup.runner.remote.dial import Route, cause
+from trueup.runner.remote.dial import Route, TurnedAway, cause
 from trueup.runner.remote.shell import Dropped, Shell
 
 T = TypeVar("T")
@@ -28,7 +28,8 @@ _LINGER = 60.0
 _LONGEST_IDLE = 300.0
 _SHELL_TIME = 60.0
 # How often a refused login is tried again, and for how long if the host has only just come up.
-_REFUSAL_PAUSE, _BOOT_TIME = 3.0, 60.0
+# From OpenSSH 9.8 each refusal costs this address 5 s of penalty, which must not add up to a ban.
+_REFUSAL_PAUSE, _BOOT_TIME = 6.0, 60.0
 _MOST_DROPS = 8
 
 
@@ -62,6 +63,8 @@ class Link:
         # Somebody has been told that it is unreachable, and it has not been heard from since.
         self._lost = False
         self._why = ""
+        # When its sshd last turned a connection away.
+        self._turned_away = -math.inf
         self._was_down = -math.inf
         self._refusal: tuple[Refused, float] | None = None
         self.locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -153,6 +156,8 @@ class Link:
             except (OSError, Dropped) as error:
                 self._why = cause(error) if isinstance(error, OSError) else "the connection ended"
                 self._was_down = time.monotonic()
+                if isinstance(error, TurnedAway):
+                    self._turned_away = self._clock
                 pause = min(pause * 2, _STEADY_REDIAL)
             except Exception as error:
                 # Left to end this task, it would look like silence, and a live node be fenced.
@@ -220,6 +225,9 @@ class Link:
         if self._shell is not None and not pinged and self._clock - self._heard >= quiet:
             self._ping = self._shell.ping()
 
-    def _unreachable(self, patience: float) -> Unreachable:
+    def _unreachable(self, patience: float) -> DriverError:
         why = f" ({self._why})" if self._why and self._why != "no answer" else ""
+        if self._clock - self._turned_away <= max(patience, 2 * _STEADY_REDIAL):
+            # It is not silent, so it must not be fenced or given up for gone.
+            return DriverError(ErrorClass.TRANSIENT, f"{self.host} takes no connections{why}")
         return Unreachable(f"{self.host} has not answered for {format_duration(patience)}{why}")

@@ -7,7 +7,8 @@ import functools
 import math
 from collections.abc import Sequence
 
-from trueup.runner.hosts import Host, Refused, Unreachable
+from trueup.model.errors import DriverError
+from trueup.runner.hosts import Host, Unreachable
 from trueup.runner.launch import seconds, variables
 from trueup.runner.peek import OVERDUE, Report
 from trueup.runner.remote.link import Link
@@ -21,7 +22,7 @@ def answers(host: Host, patience: float) -> bool:
         loop.submit(host, lambda link: link.hold(Shell.ping, patience)).result()
     except Unreachable:
         return False
-    except Refused:
+    except DriverError:
         return True
     return True
 
