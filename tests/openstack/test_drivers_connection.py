@@ -1,17 +1,21 @@
 """Signing in, scope, paging, names and custom constraints, on the lab."""
 
 import uuid
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from tests.support.openstack.dialect import UNAVAILABLE
+from tests.openstack.stack import Stack, resource, succeeds
+from tests.support.openstack.client import eventually
+from tests.support.openstack.dialect import UNAUTHORIZED, UNAVAILABLE
 from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.openstack import kinds
 from trueup.drivers.openstack.api import Api
+from trueup.drivers.openstack.association import ServerAssociationSpec
 from trueup.drivers.openstack.connection import NOVA, Cloud
 from trueup.drivers.openstack.facts import Facts
-from trueup.model.driver import Shared
+from trueup.model.driver import Shared, Target
 from trueup.model.errors import DriverError, ErrorClass
 
 
@@ -95,3 +99,91 @@ def test_custom_constraints_ask_the_cloud(openstack):
         for value in ("missing", str(uuid.uuid4())):
             assert value in facts.constraint(name, value)
     assert facts.project_id() == openstack.id
+
+
+def test_only_the_same_keystone_project_and_region_are_in_reach(openstack, monkeypatch, tmp_path):
+    driver = DriverCatalog().driver("OS::Nova::Server")
+    scope = driver.scope(tmp_path)
+    assert driver.out_of_reach(scope) is None
+    for key in ("auth_url", "project", "region"):
+        assert f"{key} other (now {scope[key]})" in driver.out_of_reach({**scope, key: "other"})
+
+    fresh = DriverCatalog().driver("OS::Nova::Server")
+    openstack.proxy.fail(UNAVAILABLE, "POST /auth/tokens")
+    assert failure(fresh.out_of_reach, scope).kind is ErrorClass.TRANSIENT
+
+    (tmp_path / "clouds.yaml").write_text("clouds: {}")
+    monkeypatch.setenv("OS_CLIENT_CONFIG_FILE", str(tmp_path / "clouds.yaml"))
+    monkeypatch.delenv("OS_CLOUD")
+    assert fresh.out_of_reach(scope) == "no OpenStack cloud is configured"
+
+
+@pytest.mark.sweep_only
+def test_a_revoked_token_is_renewed_and_a_deleted_credential_is_refused(openstack, monkeypatch):
+    path = f"/users/{connect().cloud.user()}/application_credentials"
+    made = openstack.api("POST", "identity", path, {"application_credential": {"name": "ci"}})
+    made = made["application_credential"]
+    monkeypatch.delenv("OS_CLOUD")
+    monkeypatch.setenv("OS_AUTH_URL", openstack.variables["OS_AUTH_URL"])
+    monkeypatch.setenv("OS_AUTH_TYPE", "v3applicationcredential")
+    monkeypatch.setenv("OS_APPLICATION_CREDENTIAL_ID", made["id"])
+    monkeypatch.setenv("OS_APPLICATION_CREDENTIAL_SECRET", made["secret"])
+    api = connect()
+
+    openstack.proxy.fail(UNAUTHORIZED, "POST /networks", times=1)
+    api.create(kinds.NETWORKS, {})
+    assert openstack.census("networks").counts() == {"networks": 1}
+
+    openstack.api("DELETE", "identity", f"{path}/{made['id']}")
+    assert failure(connect).kind is ErrorClass.CREDENTIALS
+
+
+@pytest.mark.sweep_only
+def test_a_list_whose_place_is_lost_or_that_is_not_offered_is_not_absence(openstack):
+    api = connect()
+    for kind in (kinds.NETWORKS, kinds.SERVERS, kinds.VOLUMES, kinds.IMAGES):
+        error = failure(lambda kind=kind: api.all(kind, limit=1, marker=str(uuid.uuid4())))
+        assert error.kind is ErrorClass.TRANSIENT
+    error = failure(api.all, kinds.QOS_POLICIES)
+    assert error.kind is ErrorClass.PERMANENT and "does not offer qos/policies" in str(error)
+
+
+@pytest.mark.sweep_only
+def test_an_image_is_found_with_a_colon_in_its_name_and_when_it_is_hidden(openstack):
+    image = openstack.api("POST", "image", "/images", {"name": "debian:12"})["id"]
+    hidden = openstack.api("POST", "image", "/images", {"os_hidden": True})["id"]
+    try:
+        assert connect().id_of(kinds.IMAGES, "debian:12") == image
+        assert Facts(Shared()).constraint("glance.image", hidden) is None
+    finally:
+        for each in (image, hidden):
+            openstack.api.discard("image", f"/images/{each}")
+
+
+@pytest.mark.sweep_only
+def test_a_link_with_no_id_is_gone_with_its_end(openstack):
+    driver = DriverCatalog().driver("OS::Nova::FloatingIPAssociation")
+    spec = ServerAssociationSpec(floating_ip=str(uuid.uuid4()), server_id=str(uuid.uuid4()))
+    target = Target("store", uuid.uuid4().hex, "app", "link", spec, driver.scope(Path()))
+    wanted, leaving = driver.observe([target, replace(target, deleting=True)])
+    assert "has no port" in str(wanted) and leaving == []
+
+
+@pytest.mark.sweep_only
+def test_a_key_may_be_named_like_an_address_and_a_snapshot_is_not_waited_for(openstack, tmp_path):
+    stack = Stack(tmp_path)
+    key = resource("Nova::KeyPair", name="me@example.org")
+    stack.write(key=key, data=resource("Cinder::Volume", size=1))
+    succeeds(stack.apply())
+    (volume,) = openstack.census("volumes").volumes
+    snapshot = openstack.api.create("volumev3", "snapshot", volume_id=volume["id"])["id"]
+    try:
+        assert f"have to be deleted first: {snapshot}" in stack.destroy().verdict
+    finally:
+        path = f"/snapshots/{snapshot}"
+        eventually(
+            "the snapshot",
+            lambda: openstack.api("GET", "volumev3", path)["snapshot"]["status"] != "creating",
+        )
+        openstack.api.discard("volumev3", path)
+    stack.assert_destroys(openstack)

@@ -147,6 +147,8 @@ def test_two_spellings_of_a_rule_are_one_rule():
         (409, "IpAddressAlreadyAllocated", "IP address already allocated", "permanent"),
         (409, "conflictingRequest", "Key pair 'quota' already exists.", "permanent"),
         (400, "badRequest", "Invalid key_name provided.", "permanent"),
+        (400, "badRequest", "Instance has not been resized.", "conflict"),
+        (501, "notImplemented", "Unable to set password on instance", "permanent"),
         (404, "itemNotFound", "Instance 1 could not be found.", "gone"),
         (429, "overLimit", "Slow down", "throttled"),
         (401, "error", "Requires authentication", "credentials"),
@@ -159,8 +161,11 @@ def test_a_refusal_has_its_class(status, name, message, kind):
     assert message in str(error)
 
 
-def test_a_proxy_s_404_page_is_not_absence():
-    error = refusal("Nova", 404, "<h1>Not Found</h1>", mutating=False)
+@pytest.mark.parametrize(
+    "page", ["<h1>Not Found</h1>", '{"message": "no Route matched"}', '{"error": {"message": ""}}']
+)
+def test_a_proxy_s_404_page_is_not_absence(page):
+    error = refusal("Nova", 404, page, mutating=False)
     assert error.kind is ErrorClass.TRANSIENT
 
 

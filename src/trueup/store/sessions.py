@@ -126,7 +126,7 @@ class Sessions:
     """Opens them, and watches over them from a thread."""
 
     def __init__(self, parameters: dict[str, Any]) -> None:
-        self._parameters = DEFAULTS | parameters | {"client_encoding": "utf8"}
+        self._parameters: dict[str, Any] = DEFAULTS | parameters | {"client_encoding": "utf8"}
         if "," in parameters.get("host", os.environ.get("PGHOST", "")):
             # Otherwise libpq settles for the first that answers, though it be a standby.
             self._parameters.setdefault("target_session_attrs", "read-write")

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
 from trueup.drivers.openstack import kinds, marker
 from trueup.drivers.openstack.connection import NEUTRON, Cloud, Raw, Service, Version
-from trueup.drivers.openstack.errors import unless_gone
+from trueup.drivers.openstack.errors import Refusal, unless_gone
 from trueup.drivers.openstack.kinds import Kind
 from trueup.model.driver import Scope
 from trueup.model.errors import DriverError, ErrorClass
@@ -25,6 +26,10 @@ class BadName(DriverError):
 
     def __init__(self, message: str) -> None:
         super().__init__(ErrorClass.PERMANENT, message)
+
+
+class NoSuchName(BadName):
+    """One that means none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,20 +91,35 @@ class Api:
         found: list[Raw] = []
         query: Raw = filters
         while True:
-            page = self.call("GET", kind, *(["detail"] if kind.detail else []), query=query)
-            entries = _part(page, kind.plural)
-            found += entries
-            links = page.get(f"{kind.plural}_links", ())
+            page = self._page(kind, query)
+            found += _part(page, kind.plural)
+            # Cinder has some in the singular.
+            links = page.get(f"{kind.plural}_links") or page.get(f"{kind.key}_links", ())
             link = page.get("next") or next((x["href"] for x in links if x["rel"] == "next"), None)
-            if not (link and entries):
-                return found
             # Behind a proxy the link may name a host that is out of reach, so take only its place.
-            paging = parse_qs(urlsplit(str(link)).query)
-            following = filters | given(marker=paging.get("marker"), limit=paging.get("limit"))
+            paging = parse_qs(urlsplit(link or "").query)
+            # An empty page need not be the last: a policy can hide all that was on it.
+            if "marker" not in paging:
+                return found
+            following = filters | given(marker=paging["marker"], limit=paging.get("limit"))
             if following == query:
                 message = f"{kind.service.name}'s list of {kind.plural} does not advance"
                 raise DriverError(ErrorClass.TRANSIENT, message, in_doubt=False)
             query = following
+
+    def _page(self, kind: Kind, query: Raw) -> Raw:
+        try:
+            return self.call("GET", kind, *(["detail"] if kind.detail else []), query=query)
+        except Refusal as error:
+            if "marker" in query and error.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND):
+                # The last object of the page before has been deleted since.
+                message = f"the list of {kind.plural} changed while it was read ({error})"
+                raise DriverError(ErrorClass.TRANSIENT, message, in_doubt=False) from error
+            if error.kind is ErrorClass.GONE:
+                # It is the extension that is missing. Nobody may take this for an object's absence.
+                message = f"this cloud's {kind.service.name} does not offer {kind.path}"
+                raise DriverError(ErrorClass.PERMANENT, message) from error
+            raise
 
     def having(self, kind: Kind, field: str, values: Iterable[str]) -> list[Raw]:
         """Neutron's objects whose field has one of the values."""
@@ -155,7 +175,7 @@ class Api:
     def one(self, kind: Kind, name: str) -> Raw:
         matches = self.named(kind, name)
         if not matches:
-            raise BadName(f"there is no {kind.noun} with the name or id '{name}'")
+            raise NoSuchName(f"there is no {kind.noun} with the name or id '{name}'")
         if len(matches) > 1:
             self.cloud.memo.forget(kind)
             ids = ", ".join(sorted(raw["id"] for raw in matches))
@@ -170,12 +190,10 @@ class Api:
         if unfiltered:
             listed = self.all(kind)
         elif not _UUID.fullmatch(name):
-            # Nova reads the filter as a regular expression.
-            pattern = re.sub(r"[^\w -]", ".", name) if kind is kinds.SERVERS else name
-            listed = self.all(kind, name=pattern)
+            listed = self.all(kind, name=_name_filter(kind, name))
         elif kind is kinds.IMAGES:
-            # Glance's 404 cannot be told from a proxy's.
-            listed = self.all(kind, id=name) or self.all(kind, id=name, visibility="community")
+            # Glance's 404 cannot be told from a proxy's, so it counts only after a list has worked.
+            listed = self.all(kind, id=name) or self._unlisted_image(name)
         else:
             listed = list(self.by_id(kind, [name]).values())
         matches = [raw for raw in listed if raw["id"] == name]
@@ -184,9 +202,31 @@ class Api:
             return [unlisted]
         if kind is kinds.SECURITY_GROUPS:
             # An administrator sees the `default` of every project.
-            own = [raw for raw in matches if raw.get("tenant_id") == self.scope["project"]]
+            own = [raw for raw in matches if project_of(raw) == self.scope["project"]]
             return own or matches
         return matches
+
+    def _unlisted_image(self, id: str) -> list[Raw]:
+        """One that is hidden, the community's, or shared and not yet accepted can still be used."""
+        try:
+            return [self.call("GET", kinds.IMAGES, id)]
+        except Refusal as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            return []
+
+
+def project_of(raw: Raw) -> str | None:
+    """Neutron has had either name, and both."""
+    return raw.get("project_id") or raw.get("tenant_id")
+
+
+def _name_filter(kind: Kind, name: str) -> str:
+    if kind is kinds.SERVERS:
+        # Nova reads it as a regular expression.
+        return re.sub(r"[^\w -]", ".", name)
+    # Glance reads what comes before a colon as an operator.
+    return f"eq:{name}" if kind is kinds.IMAGES and ":" in name else name
 
 
 def given(**fields: Any) -> Raw:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pydantic import Field
 
 from trueup.drivers.openstack import kinds
-from trueup.drivers.openstack.api import Api, BadName, given
+from trueup.drivers.openstack.api import Api, BadName, NoSuchName, given
 from trueup.drivers.openstack.base import Ends, LinkDriver, claim, link_id, mend
 from trueup.drivers.openstack.connection import Raw
 from trueup.drivers.openstack.fields import Address, HeatSpec, Ref
@@ -97,7 +97,8 @@ def floating_ip_id(api: Api, id_or_address: str) -> str:
         return id_or_address
     matches = api.having(kinds.FLOATING_IPS, "floating_ip_address", [id_or_address])
     if len(matches) != 1:
-        raise BadName(f"{len(matches) or 'no'} floating IPs have the address {id_or_address}")
+        kind = BadName if matches else NoSuchName
+        raise kind(f"{len(matches) or 'no'} floating IPs have the address {id_or_address}")
     return str(matches[0]["id"])
 
 
@@ -107,4 +108,4 @@ def _first_address(api: Api, server: str) -> tuple[str, str]:
         for entry in port["fixed_ips"]:
             if "." in entry["ip_address"]:
                 return port["id"], entry["ip_address"]
-    raise BadName(f"server {server} has no port with an IPv4 address")
+    raise NoSuchName(f"server {server} has no port with an IPv4 address")

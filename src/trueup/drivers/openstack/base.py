@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
-from trueup.drivers.openstack.api import Api, BadName
+from trueup.drivers.openstack.api import Api, BadName, NoSuchName
 from trueup.drivers.openstack.connection import Cloud, Raw, is_configured
 from trueup.drivers.openstack.kinds import Kind
 from trueup.drivers.openstack.marker import Marker
@@ -145,15 +145,16 @@ class LinkDriver(OpenStackDriver[S]):
         return first, second
 
     def look(self, api: Api, targets: Sequence[Target[S]]) -> Sequence[Sighting]:
-        asked: list[Ends | BadName] = []
+        asked: list[Ends | BadName | None] = []
         for target in targets:
             try:
                 asked.append(self.ends_of(api, target))
             except BadName as error:
-                asked.append(error)
+                # A link whose create went unanswered has gone with its end, if it was ever made.
+                asked.append(None if target.deleting and isinstance(error, NoSuchName) else error)
         links = self.links(api, {ends for ends in asked if isinstance(ends, tuple)})
         return [
-            ends if isinstance(ends, BadName) else [links[ends]] if ends in links else []
+            ends if isinstance(ends, BadName) else [links[ends]] if ends and ends in links else []
             for ends in asked
         ]
 

@@ -28,9 +28,9 @@ POOL_SIZE = 128
 class Service:
     name: str
     type: str
-    # For a service with microversions: its name in the header, and the newest that is understood.
+    # For a service with microversions: its name in the header, and the one that is asked for.
     header: str = ""
-    newest: Version = (0, 0)
+    usual: Version = (0, 0)
     # For one without: the version in its paths, which spares asking for it.
     path: str = ""
     # How many changes may be in flight. More would only queue in the service, past the timeout.
@@ -47,7 +47,7 @@ GLANCE = Service("Glance", "image", path="v2")
 @dataclass(frozen=True, slots=True)
 class Endpoint:
     url: str
-    # (0, 0) where there are no microversions.
+    # The newest microversion that it offers; (0, 0) where there are none.
     version: Version = (0, 0)
 
 
@@ -93,11 +93,11 @@ class Cloud:
         query: Mapping[str, Any] | None = None,
         version: Version | None = None,
     ) -> Raw:
-        """One request, sent once. `version` lowers the microversion."""
+        """One request, sent once. `version` is used in place of the usual one, if offered."""
         endpoint = self.endpoint(scope, service)
         headers = {"Accept": "application/json"}
         if any(endpoint.version):
-            number = "{}.{}".format(*min(endpoint.version, version or endpoint.version))
+            number = "{}.{}".format(*min(endpoint.version, version or service.usual))
             headers["OpenStack-API-Version"] = f"{service.header} {number}"
             if service is NOVA:
                 headers["X-OpenStack-Nova-API-Version"] = number
@@ -106,8 +106,10 @@ class Cloud:
             # Renewed apart from the request, so that a failure here leaves nothing in doubt.
             session.get_token()
         mutating = method != "GET"
-        turn = self._turns[service] if mutating else nullcontext()
-        with turn, self._translated(mutating=mutating):
+        with (
+            self._turn(service) if mutating else nullcontext(),
+            self._translated(mutating=mutating),
+        ):
             reply = session.request(
                 f"{endpoint.url}/{path}",
                 method,
@@ -127,6 +129,17 @@ class Cloud:
             plain = mutating and not reply.content.lstrip().startswith(b"{")
             parsed: Raw = {} if plain else reply.json()
             return parsed
+
+    @contextmanager
+    def _turn(self, service: Service) -> Iterator[None]:
+        # One that queued without end could be sent long after its caller had given up on it.
+        if not self._turns[service].acquire(timeout=REQUEST_TIMEOUT):
+            message = f"{service.name} is still busy with earlier requests"
+            raise DriverError(ErrorClass.TRANSIENT, message, in_doubt=False)
+        try:
+            yield
+        finally:
+            self._turns[service].release()
 
     def _login_to(self, scope: Scope) -> _Login:
         login = self._signed_in()
@@ -217,7 +230,7 @@ def _only_region(access: Any) -> str:
 def _discover(login: _Login, service: Service) -> Endpoint:
     from keystoneauth1.adapter import Adapter
 
-    config, major = login.config, service.newest[0]
+    config, major = login.config, service.usual[0]
     versions = {} if service.path else {"min_version": major, "max_version": f"{major}.latest"}
     adapter: Any = Adapter(
         login.session,
@@ -243,4 +256,4 @@ def _discover(login: _Login, service: Service) -> Endpoint:
         offered = tuple(map(int, number.split("."))) if number else (0, 0)
     else:
         url, offered = data.url.rstrip("/"), data.max_microversion
-    return Endpoint(url, min((offered[0], offered[1]), service.newest))
+    return Endpoint(url, (offered[0], offered[1]))

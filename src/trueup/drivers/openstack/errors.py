@@ -36,10 +36,14 @@ _QUOTA = re.compile(
     r"quota exceeded|exceeds allowed|LimitExceeded|maximum number of|no more ip", re.I
 )
 _BUSY = re.compile(
-    r"status must be|status is|must be available|already attached|still in use|already in use",
+    r"status must be|status is|must be available|already attached|still in use|already in use"
+    # To a second confirmation, while the first is under way.
+    r"|has not been resized",
     re.I,
 )
 _HOPELESS = re.compile(r"already exists|multiple possible networks|multiple .* matches", re.I)
+# The keys of the services' own error replies. Cinder and Nova have one for each status.
+_KEYSTONE, _NEUTRON, _NOT_FOUND = "error", "NeutronError", "itemNotFound"
 _NEVER_CONNECTED = ("NewConnectionError", "NameResolutionError", "ConnectTimeoutError")
 
 
@@ -55,8 +59,11 @@ class Refusal(DriverError):
 
 
 def refusal(service: str, status: int, text: str, *, mutating: bool) -> Refusal:
-    name, message = _read(text)
+    key, name, message = _read(text)
     kind = _classify(status, name, message)
+    if kind is ErrorClass.GONE and key not in (_NEUTRON, _NOT_FOUND):
+        # A load balancer's or gateway's own 404 says nothing about the object.
+        kind = ErrorClass.TRANSIENT
     in_doubt = mutating and kind is ErrorClass.TRANSIENT
     message = f"{service} answered {status}: {message}"
     return Refusal(kind, message, status, name, in_doubt=in_doubt)
@@ -72,7 +79,10 @@ def translate(error: Exception, *, mutating: bool) -> DriverError | None:
         # Replies of the other services are not raised, so this is about signing in.
         status = error.http_status
         kind = _classify(status, "", "")
-        if kind not in (ErrorClass.TRANSIENT, ErrorClass.THROTTLED):
+        if kind is ErrorClass.GONE and _read(getattr(error.response, "text", ""))[0] != _KEYSTONE:
+            # Keystone's own 404 is for an application credential that has been deleted.
+            kind = ErrorClass.TRANSIENT
+        elif kind not in (ErrorClass.TRANSIENT, ErrorClass.THROTTLED):
             kind = ErrorClass.CREDENTIALS
         return DriverError(kind, f"OpenStack sign-in failed: {error}", in_doubt=False)
     if isinstance(error, auth.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
@@ -98,26 +108,29 @@ def unless_gone() -> Iterator[None]:
             raise
 
 
-def _read(text: str) -> tuple[str, str]:
+def _read(text: str) -> tuple[str, str, str]:
+    """The reply's one key, the name of the error, and its message."""
     try:
-        ((name, detail),) = json.loads(text).items()
+        ((key, detail),) = json.loads(text).items()
         if isinstance(detail, str):
-            return name, detail
-        return detail.get("type") or name, str(detail["message"])
+            return key, key, detail
+        return key, str(detail.get("type") or key), str(detail["message"])
     except (ValueError, AttributeError, KeyError):
-        return "", " ".join(re.sub(r"<[^>]*>", " ", text).split())[:300] or "no reason given"
+        return "", "", " ".join(re.sub(r"<[^>]*>", " ", text).split())[:300] or "no reason given"
 
 
 def _classify(status: int, name: str, message: str) -> ErrorClass:
     if status == HTTPStatus.UNAUTHORIZED:
         return ErrorClass.CREDENTIALS
+    if status == HTTPStatus.NOT_IMPLEMENTED:
+        # Nova's answer to what its hypervisor cannot do.
+        return ErrorClass.PERMANENT
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.REQUEST_TIMEOUT:
         return ErrorClass.TRANSIENT
     if status == HTTPStatus.TOO_MANY_REQUESTS or "rate-limited" in message:
         return ErrorClass.THROTTLED
     if status == HTTPStatus.NOT_FOUND:
-        # A load balancer's own 404 page says nothing about the object.
-        return ErrorClass.GONE if name else ErrorClass.TRANSIENT
+        return ErrorClass.GONE
     if name in _NEUTRON_PERMANENT or _HOPELESS.search(message):
         return ErrorClass.PERMANENT
     if name in _NEUTRON_CAPACITY or _QUOTA.search(message):

@@ -17,6 +17,8 @@ from trueup.drivers.openstack.marker import Marker
 from trueup.model.driver import Claim, Found, Owned, Scope, Sighting, Step, Target
 
 _KEY_BITS = 3072
+# The microversion from which a name may hold `.` and `@`.
+_FREER_NAMES = (2, 92)
 
 
 class KeyPairSpec(HeatSpec):
@@ -69,7 +71,7 @@ class KeyPairDriver(OpenStackDriver[KeyPairSpec]):
         key = f"{public.rstrip()}{separator}{Marker.of(target).text}"
         kind = spec.type if spec.type == "x509" else None
         fields = given(name=spec.name, public_key=key, type=kind, user_id=spec.user)
-        raw = self.api(target.scope).create(kinds.KEY_PAIRS, fields)
+        raw = self.api(target.scope).create(kinds.KEY_PAIRS, fields, _FREER_NAMES)
         return _found(raw, private if spec.save_private_key else "")
 
     def steps(self, target: Target[KeyPairSpec]) -> Sequence[Step]:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from trueup.drivers.openstack import kinds, marker
-from trueup.drivers.openstack.api import Api, given
+from trueup.drivers.openstack.api import Api, given, project_of
 from trueup.drivers.openstack.base import (
     ObjectDriver,
     default_name,
@@ -118,8 +118,7 @@ class NeutronDriver(ObjectDriver[S]):
     def found(self, raw: Raw) -> Found:
         shown = {name: value for name, value in raw.items() if name != EXTRA}
         shown["description"] = marker.strip(raw.get("description"))
-        values = {**shown, **raw.get(EXTRA, {}), "show": shown}
-        values.setdefault("tenant_id", raw.get("project_id"))
+        values = {**shown, **raw.get(EXTRA, {}), "show": shown, "tenant_id": project_of(raw)}
         return Found(raw["id"], {name: values.get(name) for name in self.attributes}, raw=raw)
 
     def foresee(self, spec: S, scope: Scope) -> Mapping[str, Any]:

@@ -41,14 +41,12 @@ class ServerGroupDriver(ObjectDriver[ServerGroupSpec]):
 
     def create(self, target: Target[ServerGroupSpec]) -> Found:
         api, spec = self.api(target.scope), target.spec
-        fields = {"name": Marker.of(target).after(spec.name or default_name(target))}
+        fields: Raw = {"name": Marker.of(target).after(spec.name or default_name(target))}
         if rules := spec.rules and spec.rules.model_dump(exclude_none=True):
             if not api.supports(NOVA, _RULES):
                 raise refused("rules need Nova's microversion 2.64 (Rocky)")
-            return self.found(
-                api.create(self.kind, {**fields, **self.fixed(api, spec), "rules": rules})
-            )
-        return self.found(api.create(self.kind, {**fields, **self.fixed(api, spec)}))
+            fields["rules"] = rules
+        return self.found(api.create(self.kind, fields | self.fixed(api, spec)))
 
     def fixed(self, api: Api, spec: ServerGroupSpec) -> Raw:
         first = spec.policies[0]

@@ -28,6 +28,7 @@ from trueup.drivers.openstack.fields import HeatSpec, Metadata, Ref
 from trueup.drivers.openstack.marker import Marker
 from trueup.drivers.openstack.volume_backup import require_backup
 from trueup.model.driver import Found, Step, Target
+from trueup.model.errors import DriverError, ErrorClass
 
 _MESSAGES = (3, 5)
 _EXTEND_IN_USE = (3, 42)
@@ -84,6 +85,7 @@ class VolumeDriver(ObjectDriver[VolumeSpec]):
     spec_type = VolumeSpec
     kind = kinds.VOLUMES
     holds_data = True
+    copied = ("availability_zone",)
     timeout = 3600.0
     aliases: ClassVar[Mapping[str, str]] = {"imageRef": "image"}
     attributes: ClassVar[Mapping[str, str]] = {
@@ -171,7 +173,12 @@ class VolumeDriver(ObjectDriver[VolumeSpec]):
     def delete(self, target: Target[VolumeSpec]) -> None:
         if target.spec.backup_on_delete:
             require_backup(self.api(target.scope), target)
-        super().delete(target)
+        try:
+            super().delete(target)
+        except DriverError as error:
+            if error.kind is ErrorClass.CONFLICT:
+                _refuse_if_hopeless(self.api(target.scope), str(target.id))
+            raise
 
     def forces_replacement(
         self, old: VolumeSpec, new: VolumeSpec, changed: Collection[str]
@@ -182,6 +189,15 @@ class VolumeDriver(ObjectDriver[VolumeSpec]):
 
 def _trouble(raw: Raw) -> str:
     return f"the volume is in status {raw['status']}: {raw.get(_FAULT, 'Cinder gave no reason')}"
+
+
+def _refuse_if_hopeless(api: Api, id: str) -> None:
+    """Cinder gives one answer for all that keeps a volume, whether or not a wait clears it."""
+    if (api.get(kinds.VOLUMES, id) or {}).get("status") == "error_deleting":
+        raise refused("Cinder failed to delete it (error_deleting), which takes an administrator")
+    snapshots = api.all(kinds.SNAPSHOTS, volume_id=id)
+    if kept := [s["id"] for s in snapshots if s["volume_id"] == id and s["status"] != "deleting"]:
+        raise refused(f"it has snapshots, which have to be deleted first: {', '.join(kept)}")
 
 
 class _Upkeep:
