@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import bisect
 import json
-from collections.abc import Collection, Iterable, Mapping
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ import sqlalchemy as sa
 from trueup.model.pools import Machine, MachineState, Pool, Ticket, TicketState
 from trueup.model.records import Record
 from trueup.store import schema as t
+from trueup.store.fitting import fit, is_digest
 from trueup.store.inserts import insert_new
 from trueup.store.prepared import Prepared
 from trueup.store.transaction import GONE_KEPT, Transaction
@@ -164,8 +166,8 @@ class Ledger:
                 "stack": each.stack,
                 "source": each.source,
                 "state": each.state.value,
-                "sandbox": each.sandbox or "",
-                "offer": json.dumps(dict(each.tags), sort_keys=True),
+                "sandbox": fit(each.sandbox or ""),
+                "offer": fit(json.dumps(dict(each.tags), sort_keys=True)),
                 "stuck_in": each.stuck_in or 0,
                 "since": each.since,
                 **self._row(each),
@@ -180,11 +182,16 @@ class Ledger:
 
     def free_machines(self, sandbox: str | None) -> list[tuple[dict[str, int], int]]:
         """Tags and id of a sandbox's free machines; with None, of the oldest of each kind."""
-        rows = (_SANDBOXED if sandbox else _FRESH).rows(self._connection, sandbox=sandbox)
-        return [(json.loads(tags), id) for tags, id in rows if id is not None]
+        rows = (_SANDBOXED if sandbox else _FRESH).rows(
+            self._connection, sandbox=fit(sandbox or "")
+        )
+        return [
+            (dict(self._tags(tags, self.machine, id)), id) for tags, id in rows if id is not None
+        ]
 
     def take_counter(self, name: str, machine: int, value: int | None = None) -> int:
         """The lowest free number, unless `value` says which."""
+        name = fit(name)
         if value is None:
             held = sa.select(t.counters.c.value).where(t.counters.c.name == name)
             taken = set(self._connection.scalars(held))
@@ -198,7 +205,7 @@ class Ledger:
         return next(iter(self._all(Ticket, _TICKET, id=id)), None) if 0 < id < 2**63 else None
 
     def ticket_by_key(self, key: str) -> Ticket | None:
-        return next(iter(self._all(Ticket, _KEYED, key=key)), None)
+        return next(iter(self._all(Ticket, _KEYED, key=fit(key))), None)
 
     def tickets(
         self,
@@ -223,15 +230,16 @@ class Ledger:
     def wishes(self) -> list[tuple[tuple[str, ...], int]]:
         """Each set of tags that tickets wait for, and how many do; the longest wait first."""
         rows = sorted(_WISHES.rows(self._connection), key=lambda row: row[2])
-        return [(tuple(json.loads(wish)), count) for wish, count, _ in rows]
+        return [(tuple(self._tags(wish, self.ticket, id)), count) for wish, count, id in rows]
 
     def waiting(self, tags: tuple[str, ...], sandbox: str | None, limit: int) -> list[Ticket]:
         """The oldest that wait for these tags; with a sandbox, only its own."""
         query = _QUEUE if sandbox is None else _SANDBOX_QUEUE
-        return self._all(Ticket, query, wish=json.dumps(tags), sandbox=sandbox, most=limit)
+        wish = fit(json.dumps(tags))
+        return self._all(Ticket, query, wish=wish, sandbox=fit(sandbox or ""), most=limit)
 
     def ahead_of(self, ticket: Ticket) -> int:
-        same = sa.and_(_IS_WAITING, _T.wish == json.dumps(ticket.tags), _T.id < ticket.id)
+        same = sa.and_(_IS_WAITING, _T.wish == fit(json.dumps(ticket.tags)), _T.id < ticket.id)
         return self._connection.scalar(sa.select(sa.func.count()).where(same)) or 0
 
     def next_expiry(self) -> float | None:
@@ -246,9 +254,9 @@ class Ledger:
             {
                 "id": each.id,
                 "state": each.state.value,
-                "wish": json.dumps(each.tags),
-                "sandbox": each.sandbox or "",
-                "key": each.key,
+                "wish": fit(json.dumps(each.tags)),
+                "sandbox": fit(each.sandbox or ""),
+                "key": each.key and fit(each.key),
                 "owner": each.owner,
                 "expires": None if each.state is TicketState.CLOSED else each.expires,
                 "since": each.since,
@@ -258,14 +266,19 @@ class Ledger:
         ]
         self.transaction.upsert(t.tickets, rows)
 
-    def prune(self, now: float) -> None:
-        closed = sa.and_(_T.state == TicketState.CLOSED.value, _T.since < now - CLOSED_KEPT)
-        gone = sa.and_(_M.state == MachineState.GONE.value, _M.since < now - GONE_KEPT)
+    def prune(self, now: float, keep: float = math.inf) -> None:
+        old = _T.since < now - min(CLOSED_KEPT, keep)
+        closed = sa.and_(_T.state == TicketState.CLOSED.value, old)
+        gone = sa.and_(_M.state == MachineState.GONE.value, _M.since < now - min(GONE_KEPT, keep))
         self._connection.execute(sa.delete(t.tickets).where(closed))
         self._connection.execute(sa.delete(t.machines).where(gone))
         self._connection.execute(
             sa.delete(t.offers).where(t.offers.c.tags.not_in(sa.select(_M.offer)))
         )
+
+    def _tags(self, stored: str, read: Callable[[int], Any], id: int) -> Any:
+        """Those that are too long for an index are only in the body."""
+        return read(id).tags if is_digest(stored) else json.loads(stored)
 
     def _stored_counts(self) -> dict[str, int]:
         stored = self.transaction.meta(LEDGER)
