@@ -13,6 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
+import figures
+import psutil
+
 from trueup.drivers.local.command import CommandDriver, CommandSpec
 from trueup.model.driver import Shared, Target
 from trueup.model.errors import StillRunning
@@ -29,10 +32,10 @@ def finish(call, target):
 
 
 def cpu():
-    # Wrappers count once they are reaped.
-    time.sleep(0.7)
+    """Seconds of this process, and of its descendants, the supervisor among them."""
     usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return [usage.ru_utime + usage.ru_stime for usage in usages]
+    own, reaped = (usage.ru_utime + usage.ru_stime for usage in usages)
+    return own, reaped + sum(sum(each.cpu_times()[:4]) for each in psutil.Process().children())
 
 
 def measure(work, runs):
@@ -44,7 +47,7 @@ def measure(work, runs):
 
 def main(runs):
     driver, spec = CommandDriver(Shared()), CommandSpec(create="echo made", delete="true")
-    with tempfile.TemporaryDirectory(dir=".") as name:
+    with tempfile.TemporaryDirectory() as name:
         folder = Path(name).absolute()
         scope = driver.scope(folder)
 
@@ -62,15 +65,13 @@ def main(runs):
 
             return work
 
-        print(f"{'ms of CPU a run':16} worker children  total  ratio")
-        floor = None
-        cases = {"sh -c": bare, "no secrets": wrapped(), "with a secret": wrapped("hunter2")}
-        for label, work in cases.items():
-            own, children = measure(work, runs)
-            floor = floor or own + children
-            total = own + children
-            print(f"{label:16} {own:6.2f} {children:8.2f} {total:6.2f} {total / floor:6.1f}")
+        floor = sum(measure(bare, runs))
+        for label, work in {"no secrets": wrapped(), "a secret": wrapped("hunter2")}.items():
+            total = sum(measure(work, runs))
+            sides = {"run": total, "sh -c": floor}
+            figures.report(f"a script with {label}", total / floor, "x", sides=sides, of="ms")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)
+    sys.exit(figures.exit_status())

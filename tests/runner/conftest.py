@@ -3,7 +3,24 @@ import os
 import pytest
 
 from tests.runner.support import end_runs
-from trueup.runner import Attempt, Script
+from trueup.runner import Attempt, Script, launch, run
+
+
+@pytest.fixture
+def wrapped(monkeypatch):
+    """Scripts with a deadline run under `wrapper.sh`, as they do over SSH."""
+
+    def wrap(script, folder, fence, attempt, is_claimed):
+        launch.launch(script, folder, fence, attempt)
+        return is_claimed()
+
+    monkeypatch.setattr(run, "supervise", wrap)
+
+
+@pytest.fixture(params=["supervised", "wrapped"])
+def either(request):
+    if request.param == "wrapped":
+        request.getfixturevalue("wrapped")
 
 
 @pytest.fixture

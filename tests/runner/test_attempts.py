@@ -71,7 +71,7 @@ def test_racing_wrappers_need_only_the_folder_and_make_one_run(script, state, tm
     ],
 )
 def test_a_wrapper_killed_at_any_point_leaves_an_ending(
-    attempt, script, state, tmp_path, monkeypatch, line, ending
+    attempt, script, state, tmp_path, monkeypatch, wrapped, line, ending
 ):
     source = launch.WRAPPER.read_text()
     assert source.count(line) == 1
@@ -99,7 +99,9 @@ def test_a_worker_that_thaws_is_refused(attempt, script, tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
-def test_a_worker_that_thaws_past_its_own_check_is_refused(attempt, script, state, tmp_path):
+def test_a_worker_that_thaws_past_its_own_check_is_refused(
+    attempt, script, state, tmp_path, either
+):
     attempt(10).enter()
     (state / "work/9").mkdir()
     run = Run(state / "work/9/x.run")
@@ -109,7 +111,7 @@ def test_a_worker_that_thaws_past_its_own_check_is_refused(attempt, script, stat
 
 
 def test_a_background_child_outlives_its_script_and_later_attempts(
-    attempt, script, state, tmp_path
+    attempt, script, state, tmp_path, either
 ):
     daemon = f"{until_exists('go')}; echo later hunter2; echo also >&2"
     job = script(f"({daemon}) & echo $!", secrets=("hunter2",))
@@ -132,7 +134,7 @@ def test_a_kill_while_clearing_old_attempts_spares_their_daemons(attempt, script
                 state / "work",
                 copy.workdir,
                 symlinks=True,
-                ignore=shutil.ignore_patterns("out", "err", "flushed"),
+                ignore=shutil.ignore_patterns("bell"),
             )
             killed = killed_at(point, copy.enter)
             finish(copy.enter)

@@ -20,7 +20,7 @@ from trueup.runner import Ending, Run, run_once, spawn
 STUBBORN = "trap '' TERM; sleep 60 & echo $! >child; wait"
 
 
-def test_an_exit_is_told_on_one_line_and_again_when_asked_again(attempt, script, tmp_path):
+def test_an_exit_is_told_on_one_line_and_again_when_asked_again(attempt, script, tmp_path, either):
     job = script("echo run >>runs; echo out; printf 'one\\n\\033[31mtwo\\n' >&2; exit 7")
     outcome = finish(attempt().run, "x", job)
     assert (outcome.cause, outcome.output) == ("exit 7: one | two", "out\n")
@@ -47,7 +47,7 @@ def test_it_is_detached_with_nothing_to_read(attempt, script, tmp_path):
 
 @pytest.mark.skipif(not hasattr(os, "pidfd_open"), reason="only Linux has a bell")
 @pytest.mark.parametrize("ending", [Ending.EXITED, Ending.VANISHED])
-def test_a_bell_rings_when_the_wrapper_ends(attempt, script, tmp_path, ending):
+def test_a_bell_rings_when_the_run_ends(attempt, script, tmp_path, ending, either):
     job = script(f"echo $$ >pid; {until_exists('go')}")
     # Started by a worker that is gone.
     killed_at(math.inf, begin, attempt().run, "x", job)
@@ -69,11 +69,13 @@ def test_a_bell_rings_when_the_wrapper_ends(attempt, script, tmp_path, ending):
 @pytest.mark.parametrize("bell", [True, False])
 def test_run_once_waits_for_a_slow_script(script, monkeypatch, bell):
     if not bell:
-        monkeypatch.delattr(os, "pidfd_open", raising=False)
+        monkeypatch.setattr(Run, "_bell", lambda _: None)
     assert run_once(script("sleep 0.3; echo done")).output == "done\n"
 
 
-def test_the_deadline_holds_with_no_worker_and_against_an_ignored_term(attempt, script, tmp_path):
+def test_the_deadline_holds_with_no_worker_and_against_an_ignored_term(
+    attempt, script, tmp_path, either
+):
     job = script(f"echo stuck; {STUBBORN}", timeout=0.5)
     begin(attempt().run, "x", job)
     child = pid_in(tmp_path / "child")
@@ -81,12 +83,14 @@ def test_the_deadline_holds_with_no_worker_and_against_an_ignored_term(attempt, 
     assert finish(attempt().run, "x", job).cause == "timed out after 500ms: stuck"
 
 
-def test_a_late_script_may_clean_up_and_has_failed_whatever_it_exits_with(attempt, script):
+def test_a_late_script_may_clean_up_and_has_failed_whatever_it_exits_with(attempt, script, either):
     job = script("trap 'echo tidied; exit 0' TERM; sleep 60 & wait", timeout=0.5, grace=600)
     assert finish(attempt().run, "x", job).cause == "timed out after 500ms: tidied"
 
 
-def test_the_worker_ends_a_late_script_whose_wrapper_is_frozen(attempt, script, state, tmp_path):
+def test_the_worker_ends_a_late_script_whose_wrapper_is_frozen(
+    attempt, script, state, tmp_path, wrapped
+):
     job = script("echo $$ >pid; sleep 60")
     begin(attempt().run, "x", job)
     pid = pid_in(tmp_path / "pid")
@@ -96,8 +100,8 @@ def test_the_worker_ends_a_late_script_whose_wrapper_is_frozen(attempt, script, 
     assert not alive(pid)
 
 
-@pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["wrapper", "group"])
-def test_a_killed_wrapper_is_noticed_and_its_script_ended(attempt, script, tmp_path, kill):
+@pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["leader", "group"])
+def test_a_kill_is_noticed_and_the_rest_ended(attempt, script, tmp_path, kill, either):
     job = script(STUBBORN, timeout=600)
     begin(attempt().run, "x", job)
     child = pid_in(tmp_path / "child")
@@ -106,7 +110,7 @@ def test_a_killed_wrapper_is_noticed_and_its_script_ended(attempt, script, tmp_p
     assert not alive(child)
 
 
-def test_the_deadline_holds_with_neither_worker_nor_wrapper(attempt, script, tmp_path):
+def test_the_deadline_holds_with_neither_worker_nor_wrapper(attempt, script, tmp_path, wrapped):
     job = script(f"{until_exists('go')}; kill -9 $PPID; {STUBBORN}", timeout=1.1)
     begin(attempt().run, "x", job)
     (tmp_path / "go").touch()
@@ -115,13 +119,13 @@ def test_the_deadline_holds_with_neither_worker_nor_wrapper(attempt, script, tmp
 
 
 @pytest.mark.parametrize("name", ["TERM", "USR1"])
-def test_a_script_that_signals_its_own_group_keeps_its_status(attempt, script, name):
+def test_a_script_that_signals_its_own_group_keeps_its_status(attempt, script, name, either):
     text = f"trap '' {name}; sleep 0.05; kill -s {name} 0; echo after; exit 4"
     outcome = finish(attempt().run, "x", script(text))
     assert (outcome.code, outcome.output) == (4, "after\n")
 
 
-def test_signals_that_the_worker_ignores_reach_the_script(attempt, script):
+def test_signals_that_the_worker_ignores_reach_the_script(attempt, script, either):
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         outcome = finish(attempt().run, "x", script("kill -HUP $$; exit 0"))
@@ -132,7 +136,7 @@ def test_signals_that_the_worker_ignores_reach_the_script(attempt, script):
 
 @pytest.mark.parametrize("hangup", [signal.SIG_DFL, signal.SIG_IGN], ids=["plain", "nohup"])
 def test_a_script_gets_no_descriptor_and_leaves_no_zombie(
-    attempt, script, tmp_path, monkeypatch, hangup
+    attempt, script, tmp_path, monkeypatch, hangup, wrapped
 ):
     monkeypatch.setattr(spawn, "_STOP_SIGNALS", (signal.SIGHUP,))
     reading, writing = os.pipe()

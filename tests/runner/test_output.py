@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import shutil
 import stat
 
 import psutil
@@ -12,6 +11,8 @@ import pytest
 from tests.runner.support import begin, eventually, finish, on_disk, pid_in, until_exists
 from trueup.runner import launch
 from trueup.runner.script import OUTPUT_LIMIT
+
+pytestmark = pytest.mark.usefixtures("either")
 
 AWKWARD = [
     "hunter2",
@@ -114,48 +115,7 @@ def test_a_secret_or_the_end_may_straddle_a_block(attempt, script, state, before
     assert (state / "log").read_text() == "***".join([filler * before] * 2)
 
 
-def test_a_quick_script_needs_no_tools(attempt, script, tmp_path, monkeypatch):
-    if not launch._reads_plainly():
-        pytest.skip("this shell needs `sleep`")
-    monkeypatch.setattr(launch, "_GATHER", 10)
-    for tool in ("dd", "cat", "sleep", "mkfifo"):
-        (tmp_path / tool).write_text(f"#!/bin/sh\necho {tool} >>{tmp_path}/used\n")
-        (tmp_path / tool).chmod(0o700)
-    monkeypatch.setattr(os, "defpath", f"{tmp_path}:{os.defpath}")
-    outcome = finish(attempt().run, "x", script("echo one; sleep 0.02; printf two; echo 3 >&2"))
-    assert (outcome.output, outcome.cause) == ("one\ntwo", "exit 0: 3")
-    assert not (tmp_path / "used").exists()
-
-
-def test_output_is_exact_when_it_floods_just_as_the_timer_interrupts(attempt, script, monkeypatch):
-    expected = "".join(f"{n}\n" for n in range(1, 3001))
-    for number, gather in enumerate([0.001, 0.002, 0.003, 0.005, 0.008]):
-        monkeypatch.setattr(launch, "_GATHER", gather)
-        assert finish(attempt().run, str(number), script("seq 3000")).output == expected
-
-
 def test_only_the_owner_can_read_logs_and_runs(attempt, script, state):
     finish(attempt().run, "x", script("echo"))
     modes = [stat.S_IMODE(os.stat(state / name).st_mode) for name in ("log", "work")]
     assert modes == [0o600, 0o700]
-
-
-@pytest.mark.parametrize("shell", [["bash", "--posix"], ["busybox", "sh"]], ids=lambda s: s[0])
-def test_the_wrapper_runs_under_other_shells(attempt, script, tmp_path, monkeypatch, shell):
-    if not shutil.which(shell[0]):
-        pytest.skip(f"{shell[0]} is not installed")
-    (tmp_path / "other.sh").write_text(f'exec {" ".join(shell)} "{launch.WRAPPER}" "$1"')
-    monkeypatch.setattr(launch, "WRAPPER", tmp_path / "other.sh")
-    monkeypatch.setattr(launch, "_reads_plainly", lambda: shell[0] == "bash")
-    text = "".join(AWKWARD)
-    job = script('printf %s "$S"; exit 5', env={"S": text}, secrets=tuple(AWKWARD))
-    outcome = finish(attempt().run, "x", job)
-    assert (outcome.output, outcome.cause) == (text, "exit 5: " + "***" * len(AWKWARD))
-    every = bytes(range(256)) * 2
-    (tmp_path / "every").write_bytes(every)
-    assert finish(attempt().run, "e", script("cat every")).raw == every.replace(b"\0", b"")
-    daemon = finish(attempt().run, "z", script("sleep 60 & echo left"))
-    assert (daemon.code, daemon.output) == (0, "left\n")
-    wide = finish(attempt().run, "w", script("printf '%20000s\\n'; sleep 60 &"))
-    assert wide.output == " " * 20000 + "\n"
-    assert finish(attempt().run, "y", script("sleep 60", timeout=0.1)).cause.startswith("timed")

@@ -9,7 +9,7 @@ import warnings
 # Calls with an effect outside the process. Between two of them, one instant is like any other.
 _EFFECTS = frozenset(
     {"mkdir", "rmdir", "open", "write", "flush", "fsync", "fchmod", "link", "symlink", "unlink"}
-    | {"rename", "replace", "utime", "fork_exec", "killpg", "read"}
+    | {"rename", "replace", "utime", "fork_exec", "killpg", "read", "posix_spawn", "sendmsg"}
 )
 
 

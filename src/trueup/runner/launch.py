@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import errno
-import functools
 import math
 import os
 import secrets
-import socket
-import struct
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -23,7 +20,8 @@ from trueup.runner.spawn import spawn
 WRAPPER = Path(__file__).absolute().with_name("wrapper.sh")
 
 _ENCODING = sys.getfilesystemencoding()
-_CLAIM_PATIENCE = 5.0
+# Seconds for which a run is expected to be claimed.
+CLAIM_PATIENCE = 5.0
 # For this long the wrapper gathers output, which for a quick script saves it several processes.
 _GATHER = 0.2
 
@@ -44,35 +42,13 @@ def launch(script: Script, folder: Path, fence: Path, attempt: int) -> str:
     reading, writing = os.pipe()
     with open(reading, "rb", buffering=0) as pipe:
         try:
-            with _egg_timer(bool(settings["GATHER"])) as timer:
-                settings["EGG_TIMER"] = "" if timer is None else "yes"
-                start_shell([str(WRAPPER), secrets.token_hex(8)], script, settings, writing, timer)
+            start_shell([str(WRAPPER), secrets.token_hex(8)], script, settings, writing)
         finally:
             os.close(writing)
         complaint = b""
-        while is_readable(reading, _CLAIM_PATIENCE) and (more := pipe.read(4096)):
+        while is_readable(reading, CLAIM_PATIENCE) and (more := pipe.read(4096)):
             complaint += more
     return last_lines(complaint)
-
-
-@contextmanager
-def _egg_timer(wanted: bool) -> Iterator[int | None]:
-    """A socket that nobody writes to, and whose reads time out: a `sleep` that is no process."""
-    if not wanted or not _reads_plainly():
-        yield None
-        return
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as timer:
-        timeout = struct.pack("ll", *divmod(round(_GATHER * 1e6), 10**6))
-        timer.setblocking(True)
-        timer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeout)
-        yield timer.fileno()
-
-
-@functools.cache
-def _reads_plainly() -> bool:
-    """Other shells, such as busybox, poll before they read, and a poll does not time out."""
-    shell = os.path.basename(os.path.realpath("/bin/sh"))
-    return sys.platform == "linux" and sys.maxsize > 2**32 and shell in ("dash", "bash")
 
 
 def wrapper_settings(script: Script, hidden: Sequence[bytes]) -> dict[str, object]:
@@ -112,14 +88,16 @@ def variables(script: Script, settings: Mapping[str, object]) -> dict[bytes, byt
 
 
 def start_shell(
-    arguments: Sequence[str],
-    script: Script,
-    settings: Mapping[str, object],
-    stderr: int,
-    stdin: int | None = None,
+    arguments: Sequence[str], script: Script, settings: Mapping[str, object], stderr: int
 ) -> None:
+    with within_limits():
+        spawn(["/bin/sh", *arguments], variables(script, settings), stderr, None)
+
+
+@contextmanager
+def within_limits() -> Iterator[None]:
     try:
-        spawn(["/bin/sh", *arguments], variables(script, settings), stderr, stdin)
+        yield
     except OSError as error:
         if error.errno != errno.E2BIG:
             raise

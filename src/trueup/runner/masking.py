@@ -52,14 +52,20 @@ def mask(output: bytes, hidden: Iterable[bytes]) -> bytes:
     return re.sub(b"|".join(map(re.escape, present)), b"***", output) if present else output
 
 
-def settled(output: bytes, hidden: Collection[bytes]) -> bytes:
-    """Output less any end that more of it might complete into a secret."""
+def unfinished(output: bytes, hidden: Collection[bytes]) -> int:
+    """Where the longest end begins that more output might complete into a secret."""
     end = len(output)
     for form in filter(None, hidden):
         start = output.find(form[:1], max(len(output) - len(form) + 1, 0))
         while start >= 0 and not form.startswith(output[start:]):
             start = output.find(form[:1], start + 1)
         end = min(end, start) if start >= 0 else end
+    return end
+
+
+def settled(output: bytes, hidden: Collection[bytes]) -> bytes:
+    """Output less any end that more of it might complete into a secret."""
+    end = unfinished(output, hidden)
     # The cut must not fall inside a whole one either.
     while inside := [
         start

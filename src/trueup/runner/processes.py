@@ -5,14 +5,11 @@ from __future__ import annotations
 import functools
 import os
 import select
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-
-_UPTIME_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
 @functools.cache
@@ -24,9 +21,18 @@ def boot_id() -> str:
         return "unknown"
 
 
-def uptime() -> float:
-    """A clock that all processes share and nobody can set."""
-    return time.clock_gettime(_UPTIME_CLOCK)
+def open_held(fifo: str) -> int | None:
+    """A descriptor that reads as ended when the FIFO's writer lets go. None if it has none now."""
+    try:
+        descriptor = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+    except FileNotFoundError:
+        return None
+    try:
+        os.read(descriptor, 1)
+    except BlockingIOError:
+        return descriptor
+    os.close(descriptor)
+    return None
 
 
 def open_process(pid: int) -> int | None:
@@ -57,7 +63,7 @@ def await_bell(descriptor: int | None, seconds: float) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Session:
-    """A wrapper, and all that it started.
+    """A wrapper or a supervised script, and all that it started.
 
     The session is wider than the process group: it also holds a child that made a group of its
     own, as `timeout` does.

@@ -1,7 +1,7 @@
 """One run of a script, as its folder tells it. `wrapper.sh` lists the files.
 
-The worker adds two links: one that names the boot, before the start, and `stopping`, before it
-signals anything.
+A supervisor adds `bell`, a FIFO that it holds open until the run has ended. The worker adds two
+links: one that names the boot, before the start, and `stopping`, before it signals anything.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,15 +21,17 @@ import psutil
 from trueup.model.errors import DriverError, ErrorClass, StillRunning
 from trueup.runner import masking
 from trueup.runner.launch import launch
-from trueup.runner.processes import Session, await_bell, boot_id, open_process, uptime
+from trueup.runner.line_endings import refuse_crlf
+from trueup.runner.processes import Session, boot_id, open_held
 from trueup.runner.script import GRACE, OUTPUT_LIMIT, Ending, Outcome, Script, last_lines
+from trueup.runner.supervised import supervise
+from trueup.runner.supervisor.job import uptime
 
-# Seconds past its deadline and grace after which a wrapper is taken to be frozen.
+# Seconds past its deadline and grace after which a wrapper or supervisor is taken to be frozen.
 OVERDUE = 2.0
 BOOT = "boot."
 _BARRED = "barred"
-# A script that ends this soon is answered by the call that started it, which saves a second one.
-_QUICK = 0.1
+_BLOCK = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +53,7 @@ class Run:
             raise DriverError(
                 ErrorClass.PERMANENT, f"the folder to run in, {script.folder}, does not exist"
             )
+        refuse_crlf(script)
         self.folder.mkdir(mode=0o700, exist_ok=True)
         with suppress(FileExistsError):
             os.symlink(boot_id(), self._boot)
@@ -57,15 +61,13 @@ class Run:
             # A power cut may lose the claim. This link then says that it may have started.
             sync_folder(fence)
             sync_folder(fence.parent)
-        # The wrapper would need a process for each.
-        for name in ("out", "err", "flushed"):
-            with suppress(FileExistsError):
-                os.mkfifo(self._path(name), 0o600)
+        if script.timeout is not None:
+            if supervise(script, self.folder.absolute(), fence, attempt, self.is_claimed):
+                return
+            raise StillRunning
+        # What is meant to last shares its fate with nothing else.
         complaint = launch(script, self.folder, fence, attempt)
-        session, timeout = self._claim()
-        if session and timeout:
-            await_bell(open_process(session.leader), _QUICK)
-        if session or self.is_claimed():
+        if self.is_claimed():
             return
         if complaint:
             raise DriverError(ErrorClass.PERMANENT, f"the script could not start: {complaint}")
@@ -79,12 +81,11 @@ class Run:
     def outcome(self, script: Script | None = None) -> Outcome | None:
         """How a claimed run ended, or None if it goes on. Changes nothing."""
         claim = self._claim_line()
-        session, _ = parse_claim(claim)
         status = self._line("status")
-        led = not status and session and not self._is_from_earlier_boot() and session.is_led()
-        # Read again: a wrapper writes its status and then exits.
+        led = not status and self._is_attended(parse_claim(claim)[0])
+        # Read again: whoever attends to it writes its status and then lets go.
         status = status or self._line("status")
-        late = os.path.exists(self._path("late"))
+        late = not status.startswith("exit ") and os.path.exists(self._path("late"))
         if led and not status and not late:
             return None
         return interpret(claim, status, late, self._bytes, script)
@@ -93,10 +94,9 @@ class Run:
         """Raises StillRunning until the script has exited, or all of its processes are dead."""
         outcome = self.outcome(script)
         if outcome is None:
-            session, timeout = self._claim()
-            left = timeout - self._age() if timeout else math.inf
+            left = self._time_left()
             if left > 0:
-                raise StillRunning(session.bell if session else None, left)
+                raise StillRunning(self._bell, left)
             if -left <= script.grace + OVERDUE:
                 raise StillRunning
             (self.folder / "late").touch()
@@ -105,6 +105,9 @@ class Run:
         # A late script has had its TERM, and many programs take a second one as "give up".
         warned = outcome is not None and outcome.ending is Ending.TIMED_OUT
         if not self.stop(None if warned else signal.SIGTERM, script.grace):
+            raise StillRunning
+        if self._is_supervised() and -self._time_left() <= script.grace + OVERDUE:
+            # Its last words may still be in the pipe.
             raise StillRunning
         # Read again, now that nothing can write.
         outcome = self.outcome(script)
@@ -161,8 +164,29 @@ class Run:
         except psutil.Error:
             return False
 
-    def _age(self) -> float:
-        return time.time() - (self.folder / "claim").lstat().st_mtime
+    def _is_attended(self, session: Session | None) -> bool:
+        if session is None or self._is_from_earlier_boot():
+            return False
+        return self._is_supervised() or session.is_led()
+
+    def _is_supervised(self) -> bool:
+        if (descriptor := open_held(self._path("bell"))) is not None:
+            os.close(descriptor)
+        return descriptor is not None
+
+    def _bell(self) -> int | None:
+        # Elsewhere, a selector may not hear a FIFO close.
+        if sys.platform != "linux":
+            return None
+        if (descriptor := open_held(self._path("bell"))) is not None:
+            return descriptor
+        session, _ = self._claim()
+        return session.bell() if session else None
+
+    def _time_left(self) -> float:
+        if not (timeout := self._claim()[1]):
+            return math.inf
+        return os.lstat(self._path("claim")).st_mtime + timeout - time.time()
 
     def _is_from_earlier_boot(self) -> bool:
         try:
@@ -204,7 +228,10 @@ class Run:
         except FileNotFoundError:
             return b""
         try:
-            return b"".join(iter(lambda: os.read(descriptor, 1 << 16), b""))
+            blocks = [os.read(descriptor, _BLOCK)]
+            while len(blocks[-1]) == _BLOCK:
+                blocks.append(os.read(descriptor, _BLOCK))
+            return b"".join(blocks)
         finally:
             os.close(descriptor)
 

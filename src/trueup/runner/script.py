@@ -40,13 +40,17 @@ class Script:
     read_only: bool = False
     grace: float = GRACE
 
+    def __post_init__(self) -> None:
+        # To a shell, a carriage return is part of the last word of its line.
+        object.__setattr__(self, "text", self.text.replace("\r\n", "\n"))
+
 
 class Ending(Enum):
     EXITED = auto()
     TIMED_OUT = auto()
     # Ended, or kept from starting, by a later attempt.
     STOPPED = auto()
-    # Its wrapper was killed, or the machine restarted.
+    # It was killed, its wrapper or supervisor was, or the machine restarted.
     VANISHED = auto()
 
 

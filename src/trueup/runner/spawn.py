@@ -28,8 +28,8 @@ Poll = Callable[[], int | None]
 
 def spawn(argv: list[str], env: dict[bytes, bytes], stderr: int, stdin: int | None) -> None:
     """It gets a new session, default signal handling, and no descriptor of ours but these."""
-    start = _spawn_with_default_signals if _is_deaf() else _spawn_plainly
-    _reaper.adopt(start(argv, env, stderr, stdin))
+    start = with_default_signals if _is_deaf() else _spawn_plainly
+    reaper.adopt(start(argv, env, stderr, stdin))
 
 
 def _spawn_plainly(
@@ -42,7 +42,7 @@ def _spawn_plainly(
     ).poll
 
 
-def _spawn_with_default_signals(
+def with_default_signals(
     argv: list[str], env: dict[bytes, bytes], stderr: int, stdin: int | None
 ) -> Poll:
     """Popen could do this only by copying the whole process, which costs more than a script."""
@@ -89,7 +89,7 @@ def _is_deaf() -> bool:
 
 
 class _Reaper:
-    """One thread for all wrappers, which lasts only while there are some."""
+    """One thread for all children, which lasts only while there are some."""
 
     def __init__(self) -> None:
         self._reset()
@@ -115,4 +115,4 @@ class _Reaper:
                     return
 
 
-_reaper = _Reaper()
+reaper = _Reaper()

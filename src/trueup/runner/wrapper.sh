@@ -5,12 +5,11 @@
 # TOKEN is random, and is in argv so that the wrapper can be told from a process that reuses its
 # pid. Everything else arrives as TRUEUP_RUN_*, since argv is public:
 #
-#     DIR             the run's folder, which exists, and may already have the three FIFOs
+#     DIR             the run's folder, which exists
 #     FENCE, ATTEMPT  it does not start if FENCE has an entry with a higher number than ATTEMPT
 #     SCRIPT, CWD     what to run, and where
 #     TIMEOUT, GRACE  seconds until TERM (0: never), and from then until KILL
 #     GATHER, LEFT    TIMEOUT in two parts; during the first (0: none) output may wait unread
-#     EGG_TIMER       if not empty, a read of standard input fails after GATHER seconds
 #     CAPTURE         bytes of standard output to keep (0: it only goes to the log)
 #     LOG, LOG_LIMIT  where output is appended, and the size at which that becomes LOG.1
 #     HEADING         a line for the log, or nothing
@@ -103,13 +102,11 @@ interrupt() {
 # A process of its own, so that the deadline holds even if the wrapper is killed.
 enforce_deadline() {
     exec 4>&- 5>&- 6<&- 7>&-
-    [ -n "$TRUEUP_RUN_EGG_TIMER" ] && read -r _trueup_rest <&8
-    exec 8<&-
     pump=$!
     trap '[ $! = "$pump" ] || kill -s KILL $!; wait; exit' ALRM
     export LC_ALL=C PATH="$TRUEUP_RUN_PATH"
     if [ "$TRUEUP_RUN_GATHER" != 0 ]; then
-        [ -n "$TRUEUP_RUN_EGG_TIMER" ] || pause "$TRUEUP_RUN_GATHER"
+        pause "$TRUEUP_RUN_GATHER"
         interrupt err
         [ "$TRUEUP_RUN_CAPTURE" -gt 0 ] && interrupt out
     fi
@@ -204,7 +201,7 @@ scan() {
 # than the script lasts. Closing descriptor 6 says that all of the script's own output is on disk.
 pump() {
     stream=$1 capture=$2 room=$2
-    exec 7>&- 8<&- 6>"$_trueup_dir/flushed" <"$_trueup_dir/$stream"
+    exec 7>&- 6>"$_trueup_dir/flushed" <"$_trueup_dir/$stream"
     # GNU dd would otherwise answer a USR1 to the group with a report, in the midst of the output.
     export LC_ALL=C PATH="$TRUEUP_RUN_PATH" POSIXLY_CORRECT=1
     umask 077
@@ -277,7 +274,7 @@ become_script() {
     unset TRUEUP_RUN_FENCE TRUEUP_RUN_ATTEMPT TRUEUP_RUN_CWD TRUEUP_RUN_TIMEOUT TRUEUP_RUN_GRACE \
         TRUEUP_RUN_CAPTURE TRUEUP_RUN_LOG TRUEUP_RUN_LOG_LIMIT TRUEUP_RUN_HEADING \
         TRUEUP_RUN_SECRETS TRUEUP_RUN_INITIALS TRUEUP_RUN_MARK TRUEUP_RUN_PATH \
-        TRUEUP_RUN_GATHER TRUEUP_RUN_LEFT TRUEUP_RUN_SYNC TRUEUP_RUN_EGG_TIMER
+        TRUEUP_RUN_GATHER TRUEUP_RUN_LEFT TRUEUP_RUN_SYNC
     export TRUEUP_RUN="$_trueup_token"
     # The script's text may hold a secret, so it is not an argument either.
     set -- 'echo $$ >"$TRUEUP_RUN_DIR/pid"' \
@@ -299,7 +296,7 @@ main() {
     for _trueup_entry in "$_trueup_dir/out" "$_trueup_dir/err" "$_trueup_dir/flushed"; do
         [ -p "$_trueup_entry" ] || PATH=$TRUEUP_RUN_PATH mkfifo "$_trueup_entry" || exit
     done
-    exec 8<&0 </dev/null >/dev/null 2>&1
+    exec </dev/null >/dev/null 2>&1
     [ -n "$TRUEUP_RUN_SYNC" ] && sync_claim
 
     [ -n "$TRUEUP_RUN_HEADING" ] && printf '%s\n' "$TRUEUP_RUN_HEADING" >>"$TRUEUP_RUN_LOG"
@@ -325,7 +322,7 @@ main() {
     # The word is read in the subshell, whose traps are gone: any later signal then takes effect.
     (
         [ -h "$_trueup_dir/stopping" ] || [ -e "$_trueup_dir/late" ] && exit
-        exec >&4 2>&5 4>&- 5>&- 6<&- 7>&- 8<&-
+        exec >&4 2>&5 4>&- 5>&- 6<&- 7>&-
         become_script
     )
     _trueup_code=$?
