@@ -25,6 +25,7 @@ from trueup.model.plans import Plan
 from trueup.model.records import Failure
 from trueup.model.runs import Event
 from trueup.model.services import SERVICE_TYPE, services_of
+from trueup.model.waits import on_dependency
 
 # On the way out, answers to requests in flight are waited for this long. One that is missed is
 # safe, but makes the next run look for its object.
@@ -77,7 +78,7 @@ class Progress:
         wanted = self._view.wanted.get(status.name)
         if wanted is None or status.retired or status.phase != "ready" or status.waiting_for:
             return status
-        behind = (f"dependency {n}" for n in wanted.depends_on if n not in self._view.settled)
+        behind = (on_dependency(n) for n in wanted.depends_on if n not in self._view.settled)
         return replace(status, waiting_for=next(behind, None))
 
 

@@ -12,6 +12,7 @@ from trueup.model.copying import replace
 from trueup.model.definition import Resource
 from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, NONE_MAY_GO_DOWN, Policy
 from trueup.model.records import Record
+from trueup.model.waits import TURN
 
 
 class Turn:
@@ -141,4 +142,4 @@ class Turn:
     def _wait(self, why: str) -> Waiting:
         own = self._own
         queue = (self._asked, own.ill, own.down, own.busy, own.available)
-        return Waiting(f"its turn: {why}", self._unit.circle, queue)
+        return Waiting(TURN + why, self._unit.circle, queue)

@@ -25,6 +25,7 @@ from trueup.model.groups import MEMBER_TYPE
 from trueup.model.phases import Phase
 from trueup.model.records import Failure, Record, merged
 from trueup.model.specs import BadSpec
+from trueup.model.waits import on_dependency, on_user
 from trueup.template import references
 
 
@@ -200,7 +201,7 @@ class Arranger:
                 elif dependency in view.behind and self._are_kin(resource, dependency):
                     behind = view.behind[dependency]
                 else:
-                    return f"dependency {dependency}"
+                    return on_dependency(dependency)
             if behind is not None:
                 return self._stay(name, behind)
             if name not in view.goals:
@@ -216,7 +217,7 @@ class Arranger:
 
     def _arrange_group(self, group: Resource) -> str | None:
         if (dependency := groups.awaited(self.view, group)) is not None:
-            return f"dependency {dependency}"
+            return on_dependency(dependency)
         if (goal := groups.snapshot(self.moves, group)) is not None:
             groups.carry_along(self.view, self._fitter.fit(goal))
         return None
@@ -269,7 +270,7 @@ class Arranger:
             ):
                 blocked = "its replacement to be ready"
         if user is not None and not record.dying:
-            blocked = blocked or f"{user.name} to stop using it"
+            blocked = blocked or on_user(user.name)
         releasing = any(claim.key in record.yielding for claim in record.holds)
         if blocked and releasing and not (record.evicted or record.broken):
             return Aim.RELEASED, None

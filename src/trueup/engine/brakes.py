@@ -5,10 +5,11 @@ from __future__ import annotations
 from trueup.engine.census import Unit, unit_of
 from trueup.engine.goals import fallout, guarded
 from trueup.engine.moves import Moves, Refused, Waiting
-from trueup.engine.orders import HELD, Brake, Hold
+from trueup.engine.orders import Brake, Hold
 from trueup.model.copying import replace
 from trueup.model.groups import Policy, Share
 from trueup.model.records import Record
+from trueup.model.waits import HELD
 
 _HOUR = 3600.0
 # Unless a group says otherwise, each member may be replaced once an hour, and a few always may.

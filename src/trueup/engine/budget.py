@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import zlib
 
-from trueup.engine.orders import HELD, Orders
+from trueup.engine.orders import Orders
 from trueup.model.copying import replace
 from trueup.model.durations import format_duration
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
 from trueup.model.records import Budget, Failure, Fault, Record, Verb
+from trueup.model.waits import HELD
 
 # The first and the longest back-off, and what the record is said to wait for.
 _BACK_OFF = {

@@ -6,13 +6,14 @@ import math
 
 from trueup.engine.budget import fail, overdue, poll, wait
 from trueup.engine.intents import call
-from trueup.engine.orders import HELD, Decision, Hold, Orders
+from trueup.engine.orders import Decision, Hold, Orders
 from trueup.model.care import Health, Illness
 from trueup.model.copying import replace
 from trueup.model.durations import format_duration
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
 from trueup.model.records import Budget, Fault, Record, Verb
+from trueup.model.waits import HELD
 
 REPAIR, DRAIN, TRIAL = "repair", "drain", "trial delete"
 _TO_PASS = "its health check to pass"

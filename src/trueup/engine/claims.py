@@ -9,6 +9,7 @@ from trueup.model.copying import replace
 from trueup.model.driver import Claim
 from trueup.model.errors import ErrorClass
 from trueup.model.records import Record, merged
+from trueup.model.waits import on_holder
 
 # `STACK/RESOURCE`, if another stack holds a key.
 HolderElsewhere = Callable[[str], str | None]
@@ -77,4 +78,4 @@ def _free(moves: Moves, claim: Claim, claimant: Record, elsewhere: HolderElsewhe
             holder = moves.restarted(holder)
             view.put(replace(holder, yielding=yielding, successor=claimant.uid))
     who = "its predecessor" if holder.name == claimant.name else holder.name
-    return f"{claim.key}, held by {who}"
+    return on_holder(claim.key, who)

@@ -15,6 +15,7 @@ from trueup.model.copying import replace
 from trueup.model.definition import Resource
 from trueup.model.groups import GROUP_TYPE, Member
 from trueup.model.records import Record, merged
+from trueup.model.waits import on_dependency
 from trueup.template import references
 
 # A reader that fails must not keep its group from healing for longer than this.
@@ -76,7 +77,7 @@ def await_rollout(moves: Moves, name: str, group: str) -> None:
     if moves.upkeep or not view.census.circle(group).unsettled:
         return
     if name not in _audience(view, group)[1]:
-        raise Waiting(f"dependency {group}", group, "complete")
+        raise Waiting(on_dependency(group), group, "complete")
 
 
 def await_readers(moves: Moves, head: Record) -> str | None:

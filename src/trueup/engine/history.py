@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trueup.engine.orders import HELD
 from trueup.model.groups import GROUP_TYPE, SUMMARY_TYPES
 from trueup.model.phases import Phase
 from trueup.model.records import Record, Verb
 from trueup.model.services import INSTANCE_TYPE
+from trueup.model.waits import HELD
 
 
 def tell(old: Record | None, new: Record) -> Iterator[tuple[str, str]]:

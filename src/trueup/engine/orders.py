@@ -14,8 +14,6 @@ from trueup.model.records import Intent, Record
 
 # A script's check gets this long to agree with the script.
 _LEAST_PATIENCE = 3.0
-# What a record waits for starts with this while a brake holds.
-HELD = "healing to resume: "
 
 
 @dataclass(frozen=True, slots=True)

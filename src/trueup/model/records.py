@@ -13,8 +13,12 @@ from trueup.model.care import Care, Hook, Illness
 from trueup.model.copying import replace
 from trueup.model.driver import Claim
 from trueup.model.errors import ErrorClass, Origin
-from trueup.model.groups import Member
+from trueup.model.groups import GROUP_TYPE, Member
 from trueup.model.phases import TRANSITIONS, Phase
+from trueup.model.pools import POOL_TYPE
+from trueup.model.services import SERVICE_TYPE
+
+_SUMMED_UP = frozenset((GROUP_TYPE, POOL_TYPE, SERVICE_TYPE))
 
 
 def merged(first: Iterable[str], second: Iterable[str]) -> tuple[str, ...]:
@@ -222,6 +226,18 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def tombstone(self) -> bool:
         return self.phase is Phase.GONE and self.unanswered is not None
+
+    @property
+    def notable(self) -> bool:
+        """False only if a summary of its stack can do without reading it."""
+        if self.phase is not Phase.READY:
+            return self.phase is not Phase.GONE or self.tombstone
+        return bool(
+            self.type in _SUMMED_UP
+            or (self.retired or self.cordoned or self.healing or self.waiting_for)
+            or (self.error or self.failure or self.setback or self.broken)
+            or (self.illness or self.drift or self.steady_since or self.drain_until)
+        )
 
     @property
     def made(self) -> bool:

@@ -7,7 +7,8 @@ lock is held. So on SQLite they are compiled once and handed straight to the dri
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,7 +17,7 @@ import sqlalchemy as sa
 class Prepared:
     """Its values go and come as they are, so they should be text, numbers or null."""
 
-    def __init__(self, statement: sa.Select[*tuple[Any, ...]] | sa.UpdateBase) -> None:
+    def __init__(self, statement: sa.GenerativeSelect | sa.UpdateBase) -> None:
         self._statement = statement
         # By the names of the values given: the SQL, and the values that are part of the statement.
         self._compiled: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
@@ -52,6 +53,11 @@ class Prepared:
             fixed = {name: value for name, value in compiled.params.items() if value is not None}
             self._compiled[names] = compiled.string, fixed
         return self._compiled[names]
+
+
+def among(column: sa.ColumnElement[str], values: Iterable[Enum]) -> sa.ColumnElement[bool]:
+    """Spelt out in the statement. An index can seek each value, which it cannot for a `!=`."""
+    return column.in_([sa.literal_column(f"'{each.value}'") for each in values])
 
 
 def sqlite_driver(connection: sa.Connection) -> sqlite3.Connection | None:

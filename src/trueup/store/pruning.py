@@ -63,9 +63,12 @@ def note_horizon(transaction: Transaction, now: float, keep: float) -> None:
 def long_gone(transaction: Transaction, stack: str, now: float, keep: float) -> list[Gone]:
     """The records that no worker still has to hear of."""
     table = t.incarnations.c
-    kept = sa.case((table.tombstone, TOMBSTONE_KEPT), else_=min(GONE_KEPT, keep))
-    query = sa.select(table.uid, table.since, table.tombstone, table.seq).where(
-        table.stack == stack, table.phase == Phase.GONE.value, table.since < now - kept
+    gone = sa.select(table.uid, table.since, table.notable, table.seq).where(
+        table.stack == stack, table.phase == Phase.GONE.value
+    )
+    query = sa.union_all(
+        gone.where(table.notable == sa.false(), table.since < now - min(GONE_KEPT, keep)),
+        gone.where(table.notable == sa.true(), table.since < now - TOMBSTONE_KEPT),
     )
     return [Gone(*row) for row in transaction.connection.execute(query)]
 

@@ -70,6 +70,7 @@ resources = Table(
     Index("resources_by_change", "stack", "seq"),
 )
 
+# `notable` is `Record.notable`: among the gone it marks tombstones.
 incarnations = Table(
     "incarnations",
     metadata,
@@ -77,12 +78,13 @@ incarnations = Table(
     Column("stack", TEXT, nullable=False),
     Column("name", TEXT, nullable=False),
     Column("phase", TEXT, nullable=False),
-    Column("tombstone", Boolean, nullable=False),
+    Column("notable", Boolean, nullable=False),
     Column("since", Double, nullable=False),
     Column("seq", BigInteger, nullable=False),
     Column("body", TEXT, nullable=False),
     Index("incarnations_by_change", "stack", "seq"),
-    Index("incarnations_by_name", "stack", "name"),
+    Index("incarnations_by_name", "stack", "name", "phase"),
+    Index("incarnations_by_phase", "stack", "phase", "notable", "since"),
 )
 
 # The primary key is what makes a claim exclusive across stacks. It is a digest, since a claim's
@@ -208,6 +210,7 @@ machines = Table(
     Column("seq", BigInteger, nullable=False),
     Column("body", TEXT, nullable=False),
     Index("machines_by_change", "stack", "seq"),
+    Index("machines_by_state", "stack", "state"),
     Index("machines_by_offer", "state", "sandbox", "offer", "id"),
 )
 
@@ -239,6 +242,7 @@ tickets = Table(
     Column("owner", TEXT),
     Index("tickets_by_change", "seq"),
     Index("tickets_by_owner", "owner", "id"),
+    Index("tickets_by_age", "state", "since"),
     Index("tickets_by_expiry", "expires"),
     Index("tickets_by_key", "key", unique=True),
     Index("tickets_by_wish", "state", "wish", "id"),

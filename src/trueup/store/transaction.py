@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -18,7 +17,7 @@ from trueup.model.runs import Event, Lease, Revision, Run, Stack
 from trueup.store import schema as t
 from trueup.store.codec import Codec
 from trueup.store.inserts import insert_new, upsert
-from trueup.store.prepared import Prepared
+from trueup.store.prepared import Prepared, among
 from trueup.store.traces import leave_traces
 
 T = TypeVar("T")
@@ -37,9 +36,11 @@ _LINEAGE = Prepared(sa.select(t.meta).where((t.meta.c.key == "id") | (t.meta.c.k
 _META = Prepared(sa.select(t.meta.c.value).where(t.meta.c.key == sa.bindparam("key")))
 _I, _E = t.incarnations.c, t.events.c
 _RECORD = Prepared(sa.select(_I.body).where(_I.uid == sa.bindparam("uid")))
-_CHANGED = sa.select(_I.body).where(_I.stack == sa.bindparam("stack"), _I.seq > sa.bindparam("seq"))
-_CHANGED_RECORDS = Prepared(_CHANGED)
-_FIRST_RECORDS = Prepared(_CHANGED.where(sa.or_(_I.phase != Phase.GONE.value, _I.tombstone)))
+IS_LIVE = among(_I.phase, (each for each in Phase if each is not Phase.GONE))
+_RECORDS = sa.select(_I.body).where(_I.stack == sa.bindparam("stack"))
+_CHANGED_RECORDS = Prepared(_RECORDS.where(_I.seq > sa.bindparam("seq")))
+_TOMBSTONES = _RECORDS.where(among(_I.phase, [Phase.GONE]), _I.notable == sa.true())
+_FIRST_RECORDS = Prepared(sa.union_all(_RECORDS.where(IS_LIVE), _TOMBSTONES))
 _NAMED_RECORDS = Prepared(
     sa.select(_I.body).where(_I.stack == sa.bindparam("stack"), _I.name == sa.bindparam("name"))
 )
@@ -168,29 +169,6 @@ class Transaction:
         """Every incarnation of a resource that is still stored, the gone ones too."""
         return self._records(_NAMED_RECORDS, stack=stack, name=name)
 
-    def phase_counts(self, stack: str) -> dict[str, int]:
-        table = t.incarnations.c
-        rows = self.connection.execute(
-            sa.select(table.phase, sa.func.count())
-            .where(table.stack == stack, table.phase != Phase.GONE.value)
-            .group_by(table.phase)
-        )
-        counts = Counter({phase: count for phase, count in rows})  # noqa: C416
-        # A resource that waits for its dependencies has no record yet.
-        recorded = sa.select(table.name).where(
-            table.stack == stack, table.phase != Phase.GONE.value
-        )
-        wanted = t.resources.c
-        counts[Phase.PENDING.value] += (
-            self.connection.scalar(
-                sa.select(sa.func.count()).where(
-                    wanted.stack == stack, wanted.body.is_not(None), wanted.name.not_in(recorded)
-                )
-            )
-            or 0
-        )
-        return dict(+counts)
-
     def save_records(self, stack: str, records: Collection[Record]) -> None:
         rows = [
             {
@@ -198,7 +176,7 @@ class Transaction:
                 "stack": stack,
                 "name": record.name,
                 "phase": record.phase.value,
-                "tombstone": record.tombstone,
+                "notable": record.notable,
                 "since": record.since,
                 "seq": self.stamp(stack),
                 "body": self.encode(record, secret=bool(record.secrets)),

@@ -39,13 +39,14 @@ def upgrade() -> None:
         _text("stack"),
         _text("name"),
         _text("phase"),
-        sa.Column("tombstone", sa.Boolean, nullable=False),
+        sa.Column("notable", sa.Boolean, nullable=False),
         sa.Column("since", sa.Double, nullable=False),
         _seq(),
         _text("body"),
     )
     op.create_index("incarnations_by_change", "incarnations", ["stack", "seq"])
-    op.create_index("incarnations_by_name", "incarnations", ["stack", "name"])
+    op.create_index("incarnations_by_name", "incarnations", ["stack", "name", "phase"])
+    op.create_index("incarnations_by_phase", "incarnations", ["stack", "phase", "notable", "since"])
     op.create_table("claims", _key("digest"), _text("holder"), sa.Column("successor", _TEXT))
     op.create_index("claims_by_holder", "claims", ["holder"])
     op.create_table(
@@ -119,6 +120,7 @@ def _create_ledger() -> None:
         _text("body"),
     )
     op.create_index("machines_by_change", "machines", ["stack", "seq"])
+    op.create_index("machines_by_state", "machines", ["stack", "state"])
     op.create_index("machines_by_offer", "machines", ["state", "sandbox", "offer", "id"])
     op.create_table("offers", _key("tags"))
     op.create_table(
@@ -141,6 +143,7 @@ def _create_ledger() -> None:
     )
     op.create_index("tickets_by_change", "tickets", ["seq"])
     op.create_index("tickets_by_owner", "tickets", ["owner", "id"])
+    op.create_index("tickets_by_age", "tickets", ["state", "since"])
     op.create_index("tickets_by_expiry", "tickets", ["expires"])
     op.create_index("tickets_by_key", "tickets", ["key"], unique=True)
     op.create_index("tickets_by_wish", "tickets", ["state", "wish", "id"])
