@@ -1,9 +1,5 @@
-"""What a large group costs, on a local stand-in for EC2. See docs/speed.md.
-
-    python benchmarks/watch.py            a daemon watches 1,000 instances
-    python benchmarks/watch.py --growth   100 members are made and rolled, and then 1,000
-
-Exits 1 if a target is missed.
+"""What a large group costs: 100 and 1,000 files are made and rolled, and a daemon watches 1,000
+instances on a local stand-in for EC2.
 """
 
 import argparse
@@ -18,6 +14,7 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
+import figures
 import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -26,7 +23,7 @@ from tests.support.aws.account import Aws
 from tests.support.aws.server import MotoServer
 
 TRUEUP = [sys.executable, "-m", "trueup"]
-MOST_REQUESTS, MOST_IDLE = 10, 0.01
+MOST_REQUESTS, MOST_IDLE = 10, 1
 # For ten times as many members.
 MOST_GROWTH = 15
 
@@ -90,28 +87,25 @@ def watch(options):
         command = [*TRUEUP, "worker", "--period", str(options.period), "--log-level", "warning"]
         with subprocess.Popen(command, env=environment) as daemon:
             try:
-                return measure(aws, psutil.Process(daemon.pid), options.periods)
+                measure(aws, psutil.Process(daemon.pid), options.periods)
             finally:
                 daemon.terminate()
 
 
 def measure(aws, process, periods):
     await_look(aws, process)
-    met = True
+    idle, looks, counts = [], [], []
     for _ in range(periods):
         began, used = time.monotonic(), cpu(process)
         requests, (ended, used_by_then) = await_look(aws, process)
         if ended - began < 5:
             sys.exit("a look takes most of the period; raise --period")
-        idle = (used_by_then - used) / (ended - began)
-        print(
-            f"between looks: {idle:.2%} of a core over {ended - began:.0f} s;"
-            f" a look: {cpu(process) - used_by_then:.2f} CPU s, requests {dict(requests)}",
-            flush=True,
-        )
-        met &= idle < MOST_IDLE and requests.total() <= MOST_REQUESTS
-    print(f"memory: {process.memory_info().rss / 2**20:.0f} MiB")
-    return met
+        idle.append(100 * (used_by_then - used) / (ended - began))
+        looks.append(cpu(process) - used_by_then)
+        counts.append(requests.total())
+    figures.report("watching: requests a period", max(counts), at_most=MOST_REQUESTS)
+    figures.report("watching: share of a core between periods", max(idle), "%", under=MOST_IDLE)
+    figures.report("watching: processor time a period", max(looks), "s")
 
 
 def make_and_roll(size, surge):
@@ -131,20 +125,22 @@ def growth(options):
         costs.append((create, roll))
         print(f"{size:5} members: create {create:.2f}, roll {roll:.2f} CPU s", flush=True)
     ratios = [(large - none) / (small - none) for none, small, large in zip(*costs, strict=True)]
-    print(f"ten times as many, less start-up: create {ratios[0]:.1f}x, roll {ratios[1]:.1f}x")
-    return max(ratios) <= MOST_GROWTH
+    for doing, ratio in zip(("making", "rolling"), ratios, strict=True):
+        what = f"{doing} ten times as many members, less start-up"
+        figures.report(what, ratio, "x", at_most=MOST_GROWTH)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--size", type=int, default=1000)
-    parser.add_argument("--period", type=int, default=60, help="seconds")
-    parser.add_argument("--periods", type=int, default=3, help="how many to measure")
-    parser.add_argument("--growth", action="store_true")
-    parser.add_argument("--surge", default="25%", help="with --growth")
-    parser.add_argument("--trials", type=int, default=3, help="with --growth")
+    parser.add_argument("--period", type=int, default=30, help="seconds")
+    parser.add_argument("--periods", type=int, default=1, help="how many to measure")
+    parser.add_argument("--surge", default="25%", help="of the rollouts")
+    parser.add_argument("--trials", type=int, default=3, help="of the rollouts")
     options = parser.parse_args()
-    sys.exit(not (growth if options.growth else watch)(options))
+    growth(options)
+    watch(options)
+    sys.exit(figures.exit_status())
 
 
 if __name__ == "__main__":

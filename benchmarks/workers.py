@@ -1,10 +1,7 @@
-"""How throughput grows with workers on one PostgreSQL. See docs/postgresql.md.
-
-    python benchmarks/workers.py               1, 2 and 4 workers make and delete one group
-    python benchmarks/workers.py --take-over   how soon a killed or frozen worker is succeeded
+"""How throughput grows with workers on one PostgreSQL, and how soon a lost one is succeeded.
 
 The provider is a stand-in whose creates and deletes are slow, and each worker may have a fixed
-number of calls open. Exits 1 if the target is missed.
+number of calls open. 1, 2 and 4 workers make and delete one group.
 """
 
 import argparse
@@ -15,6 +12,8 @@ import time
 from collections import Counter
 from contextlib import closing, contextmanager
 from pathlib import Path
+
+import figures
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -81,26 +80,30 @@ def take_over(cluster, fault):
         began = time.monotonic()
         {"killed": first.kill, "frozen": first.freeze, "cut off": first.wire.cut}[fault]()
         wait_for(lambda: team.yard.requests(caller="second"))
-        print(f"{fault}: {team.yard.requests(caller='second')[0].at - began:.1f} s")
+        return team.yard.requests(caller="second")[0].at - began
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--size", type=int, default=160, help="members of the group")
+    parser.add_argument("--size", type=int, default=96, help="members of the group")
     parser.add_argument("--seconds", type=float, default=2.0, help="for each create and delete")
     parser.add_argument("--parallel", type=int, default=4, help="calls at once for each worker")
-    parser.add_argument("--take-over", action="store_true")
     options = parser.parse_args()
-    with running_cluster(find_binaries(), fsync=True) as cluster:
-        if options.take_over:
-            for fault in "killed", "frozen", "cut off":
-                take_over(cluster, fault)
-            return 0
+    if (binaries := find_binaries()) is None:
+        figures.leave_out("several workers", "install PostgreSQL's server")
+        return 0
+    with running_cluster(binaries, fsync=True) as cluster:
+        for fault in "killed", "frozen", "cut off":
+            figures.report(
+                f"take-over from a worker that is {fault}", take_over(cluster, fault), "s"
+            )
         times = {count: throughput(cluster, count, options) for count in (1, 2, 4)}
     for count in 2, 4:
-        making, deleting = (one / many for one, many in zip(times[1], times[count], strict=True))
-        print(f"{count} against 1: apply {making:.2f} times, destroy {deleting:.2f} times")
-    return int(times[1][0] / times[4][0] < LEAST_GAIN)
+        for phase, one, many in zip(("apply", "destroy"), times[1], times[count], strict=True):
+            what, sides = f"{phase}: {count} workers over 1", {"one": one, str(count): many}
+            least = LEAST_GAIN if count == 4 else None
+            figures.report(what, one / many, "x", at_least=least, sides=sides)
+    return figures.exit_status()
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import gc
 import sys
 import tempfile
 from pathlib import Path
@@ -26,6 +27,8 @@ def main(story, first, last=None):
 
 
 if __name__ == "__main__":
+    gc.freeze()
+    gc.set_threshold(100_000)
     stories = {"--fleet": Fleet, "--farm": Farm, "--cluster": Cluster}
     seeds = [int(each) for each in sys.argv[1:] if each not in stories]
     sys.exit(main(stories.get(sys.argv[1], World), *seeds))

@@ -6,7 +6,7 @@ from trueup.controllers.stack import StalePlan, submit
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.worker import Worker
 from trueup.model.errors import DriverError, InputError
-from trueup.store import Store
+from trueup.store import Store, Transaction
 
 
 class Killed(BaseException):
@@ -21,10 +21,14 @@ class MortalStore(Store):
         super().__init__(world.engine, world.folder)
         self.id, self.process = "ours", process
 
+    def connect(self, *, write):
+        return self.process.world.connect() or super().connect(write=write)
+
     @contextmanager
     def write(self):
         process = self.process
-        with super().write() as transaction:
+        with self.connect(write=True) as connection:
+            transaction = Transaction(connection, self.codec)
             yield transaction
             process.maybe_die("before a commit")
         process.world.committed(by_worker=process.has_advanced())

@@ -2,6 +2,7 @@
 
 import random
 import sqlite3
+from contextlib import contextmanager
 from dataclasses import fields
 
 import sqlalchemy as sa
@@ -20,6 +21,16 @@ from trueup.store import schema
 # One engine for all seeds, so that SQLAlchemy compiles each statement once.
 _CONNECTION = sqlite3.connect(":memory:", isolation_level=None)
 _ENGINE = sa.create_engine("sqlite://", creator=lambda: _CONNECTION, poolclass=sa.StaticPool)
+schema.metadata.create_all(_ENGINE)
+_SHARED = _ENGINE.connect()
+
+
+@contextmanager
+def _transaction():
+    """Nothing in a story runs at the same time, and a pool would cost a tenth of its time."""
+    _CONNECTION.execute("BEGIN")
+    with _CONNECTION:
+        yield _SHARED
 
 
 class World:
@@ -30,7 +41,6 @@ class World:
         self.random, self.clock, self.folder = random.Random(seed), Clock(), folder
         self.transcript = []
         self.engine = _ENGINE
-        schema.metadata.create_all(self.engine)
         for table in schema.metadata.tables:
             _CONNECTION.execute(f"DELETE FROM {table}")
         self.cloud = Cloud(self.clock, self.random, self.log)
@@ -54,6 +64,9 @@ class World:
 
     def log(self, text):
         self.transcript.append(f"{self.clock.now % 100_000:9.3f} {text}")
+
+    def connect(self):
+        return _transaction() if self.engine is _SHARED.engine else None
 
     def new_uid(self):
         return f"{self.random.getrandbits(32):08x}"

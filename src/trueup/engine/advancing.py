@@ -27,7 +27,7 @@ from trueup.engine.orders import (
 from trueup.engine.sharing import Share
 from trueup.engine.view import View
 from trueup.model.copying import replace
-from trueup.model.driver import Catalog, Found
+from trueup.model.driver import Catalog
 from trueup.model.errors import ErrorClass
 from trueup.model.records import Record, Verb
 from trueup.model.runs import Stack
@@ -113,6 +113,7 @@ class Advancer:
                 arranger.look_again_for_outputs()
             else:
                 break
+        view.touched.clear()
         if arranger.moves.upkeep:
             # While a resource is made anew, an output keeps its last value.
             outputs = {**view.stack.outputs, **outputs_of(view, self._catalog, [])}
@@ -149,34 +150,28 @@ class Advancer:
         blocked = arranger.arrange(name)
         if (problem := self.view.problems.get(name)) and problem != known_problem:
             self.view.notes.append((name, "error", f"{problem.step} failed: {problem.cause}"))
-        for record in self.view.of(name):
+        records, paused = self.view.of(name), False
+        for record in records:
             orders = arranger.orders(record, blocked)
             if record.intent is not None:
                 self._mind_call(record, orders, arranger.now)
                 continue
             edition, seen = self._looks.pop(record.uid, (None, None))
             seen = seen if edition == record.edition else None
-            decision = self._decide(record, orders, seen, arranger.now)
+            decision = decide(record, orders, seen, arranger.now)
             verb = decision.call.verb if decision.call else None
             if verb and not self._share.takes(self.view, decision.record, verb, arranger.now):
                 continue
             can_wait = verb is Verb.CREATE or (verb and self._share.can_wait(record, verb))
             if can_wait and seen is None and self._room() <= 0:
                 # A create that was only queued when the worker died would be in doubt for nothing.
-                self._held[name] = None
+                self._held[name], paused = None, True
             elif decision.record is not record or decision.strays:
                 self._carry_out(arranger, record, decision, orders)
-
-    def _decide(
-        self, record: Record, orders: Orders, seen: Seen | Ran | None, now: float
-    ) -> Decision:
-        decision = decide(record, orders, seen, now)
-        looks = decision.call is not None and decision.call.verb is Verb.LOOK
-        if looks and self._catalog.driver(record.type).blind:
-            return decide(
-                record, orders, Seen(now, None, Found(record.id) if record.id else None), now
-            )
-        return decision
+                paused = verb is not None and not decision.strays
+        if paused and len(records) == 1 and name not in self.view.waits:
+            # Its own changes have woken it, for nothing: the answer, or its release, will.
+            self.view.agenda.lull(name)
 
     def _mind_call(self, record: Record, orders: Orders, now: float) -> None:
         """A call is in flight: leave it, take it over from a dead owner, or cut it short."""
@@ -208,7 +203,8 @@ class Advancer:
     def _carry_out(
         self, arranger: Arranger, record: Record, decision: Decision, orders: Orders
     ) -> None:
-        decision = replace(decision, record=arranger.guard_secrets(decision.record))
+        if (guarded := arranger.guard_secrets(decision.record)) is not decision.record:
+            decision = replace(decision, record=guarded)
         if decision.record.healing and not record.healing:
             charge(arranger.moves, record)
         if decision.call is None:

@@ -21,6 +21,9 @@ class Agenda:
         """With `last`, it comes when all else has had its say."""
         (self._last if last else self._soon)[name] = None
 
+    def lull(self, name: str) -> None:
+        self._soon.pop(name, None)
+
     def stir(self, circle: str, names: Iterable[str] = ()) -> None:
         """Something has changed in a circle. Those of `names` that wait are woken out of turn."""
         self._stirred[circle] = None

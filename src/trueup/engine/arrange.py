@@ -85,14 +85,14 @@ class Arranger:
         view, aim = self.view, Aim.READY
         if record.retired or not record.live:
             aim, blocked = self._fate(record)
-        used = [view.records.get(uid) for uid in record.uses]
+        used = list(map(view.records.get, record.uses))
         ill = record.illness is not None and aim is Aim.READY and record.was_ready
         return Orders(
             aim,
             self.rules(record.type),
             self.round,
             blocked,
-            youngest=max((r.sent_at for r in used if r and r.sent_at), default=None),
+            youngest=_youngest(used) if used else None,
             daemon=self._daemon,
             upkeep=self.moves.upkeep,
             behind=view.waits.get(record.name),
@@ -133,7 +133,8 @@ class Arranger:
 
     def guard_secrets(self, record: Record) -> Record:
         """Secrets that a provider hands out join the stack's, before they are stored or used."""
-        names = self.catalog.driver(record.type).secret_attributes
+        if not (names := self.catalog.driver(record.type).secret_attributes):
+            return record
         values = [
             each.get(name) for name in names for each in (record.attributes, record.checkpoint)
         ]
@@ -276,6 +277,10 @@ class Arranger:
             return Aim.RELEASED, None
         kept = record.live and view.retained(record) and not record.dying
         return (Aim.RETAINED if kept else Aim.GONE), blocked
+
+
+def _youngest(used: list[Record | None]) -> float | None:
+    return max((each.sent_at for each in used if each and each.sent_at), default=None)
 
 
 def _loses_a_part(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,20 +24,18 @@ log = logging.getLogger("trueup")
 _LONGEST_CAUSE = 2000
 
 
-@dataclass(frozen=True, slots=True)
 class Site:
     """Whose objects these are, and where their files go."""
 
-    store: str
-    stack: str
-    folder: Path
-    hooks: Hooks
+    def __init__(self, store: str, stack: str, folder: Path, hooks: Hooks) -> None:
+        self.store, self.stack, self.folder, self.hooks = store, stack, folder, hooks
+        self._work, self._logs = folder / "work", folder / "logs"
 
     def workdir(self, uid: str) -> Path:
-        return self.folder / "work" / uid
+        return self._work / uid
 
     def log(self, uid: str) -> Path:
-        return self.folder / "logs" / f"{uid}.log"
+        return self._logs / f"{uid}.log"
 
 
 class Call(Struct, frozen=True, eq=False):
@@ -153,7 +150,7 @@ def _judge(call: Call, target: Target[Any], sighting: Sighting) -> Outcome:
         return seen
     passed: list[str] = []
     try:
-        for step in _steps(call, replace(target, id=own.id)):
+        for step in _steps(call, target if target.id == own.id else replace(target, id=own.id)):
             done = step.done(own) if step.done else record.done.get(step.name) == step.key
             if not done:
                 return replace(seen, passed=tuple(passed), step=step)
@@ -162,7 +159,7 @@ def _judge(call: Call, target: Target[Any], sighting: Sighting) -> Outcome:
         raise
     except Exception as error:
         return _failure(call, error)
-    return replace(seen, passed=tuple(passed))
+    return replace(seen, passed=tuple(passed)) if passed else seen
 
 
 def _own(record: Record, objects: Sequence[Found] | None) -> Found | None:
@@ -212,10 +209,20 @@ def _run_hook(call: Call, target: Target[Any]) -> Outcome:
 
 def _storable(found: Found) -> Found:
     # A value that the store refused would lose the id of an object that now exists.
-    return replace(found, id=_plain(found.id), attributes=_plain(found.attributes))
+    id, attributes = _plain(found.id), _plain(found.attributes)
+    return Found(id, attributes, found.broken, found.going, found.gone, found.raw)
+
+
+def _is_plain(value: object) -> bool:
+    return value is None or type(value) in (bool, int) or (type(value) is str and value.isascii())
 
 
 def _plain(value: Any) -> Any:
+    if _is_plain(value):
+        return value
+    if type(value) is dict and all(type(key) is str and key.isascii() for key in value):
+        return {key: _plain(item) for key, item in value.items()}
+
     def fallback(odd: object) -> object:
         return dict(odd) if isinstance(odd, Mapping) else str(odd)
 

@@ -17,6 +17,8 @@ HolderElsewhere = Callable[[str], str | None]
 
 def take_claims(moves: Moves, record: Record, elsewhere: HolderElsewhere) -> str | None:
     """All or none, so that two claimants cannot each sit on half. Returns what it waits for."""
+    if record.claims == record.holds:
+        return None
     held = {claim.key for claim in record.holds}
     missing = [claim for claim in record.claims if claim.key not in held]
     if not missing or record.failure is not None:

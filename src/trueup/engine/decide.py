@@ -8,6 +8,7 @@ from trueup.engine.care import after_failed_probe, draining, steadying
 from trueup.engine.intents import call
 from trueup.engine.orders import Aim, Decision, Orders, Ran, Rules, Seen
 from trueup.model.copying import replace
+from trueup.model.driver import Found
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
 from trueup.model.records import Budget, Fault, Record, Verb
@@ -18,6 +19,15 @@ _NEVER_SEEN_GRACE = 5
 
 def decide(record: Record, orders: Orders, seen: Seen | Ran | None, now: float) -> Decision:
     """`seen` is a look or probe that has just come back, if any. No call of its is in flight."""
+    decision = _decide(record, orders, seen, now)
+    if orders.rules.blind and decision.call is not None and decision.call.verb is Verb.LOOK:
+        # What such a look would say is known without it.
+        seen = Seen(now, None, Found(record.id) if record.id else None)
+        return _decide(record, orders, seen, now)
+    return decision
+
+
+def _decide(record: Record, orders: Orders, seen: Seen | Ran | None, now: float) -> Decision:
     if (errand := record.errand) is not None and orders.aim is Aim.READY and not record.broken:
         record = replace(record, budget=Budget(deadline=now + errand.timeout))
         return call(record, orders, Verb.HOOK, now, errand.name)

@@ -216,9 +216,11 @@ class Dispatcher:
         self._wake = math.inf
         for job in list(self._jobs):
             self._tend(job, now)
-        self._overtake_slow(now)
+        if self._overtake < math.inf:
+            self._overtake_slow(now)
         # Looks go first: they are what lets finished work free its dependents.
-        for key in sorted(self._lanes, key=lambda key: key[0] is not Verb.LOOK):
+        waiting = [key for key, lane in self._lanes.items() if lane.waiting]
+        for key in sorted(waiting, key=lambda key: key[0] is not Verb.LOOK):
             self._pump_lane(key, now)
         self._wake = min(self._wake, next(iter(self._counted.values()), math.inf))
 

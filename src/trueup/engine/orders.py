@@ -28,13 +28,14 @@ class Rules:
     lag: float
     settle: float
     host_property: str | None = None
+    blind: bool = False
 
     @classmethod
     def of(cls, driver: Driver[Any], settle: float | None) -> Rules:
         if settle is None or not driver.settle:
             settle = driver.settle
         traits = driver.marked, driver.idempotent, driver.detached
-        return cls(*traits, driver.settle, settle, driver.host_property)
+        return cls(*traits, driver.settle, settle, driver.host_property, driver.blind)
 
     @property
     def patience(self) -> float:

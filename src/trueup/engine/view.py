@@ -5,18 +5,19 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from typing import TypeVar
 
 from trueup.engine.agenda import Agenda
 from trueup.engine.census import Census, unit_of
 from trueup.engine.goals import Goal
 from trueup.model.definition import Resource
 from trueup.model.groups import GROUP_TYPE
-from trueup.model.phases import Phase
 from trueup.model.records import Failure, Record
 from trueup.model.runs import Stack
 
 # Dicts stand in for sets throughout: their order is the same in every process, so runs replay.
 Names = dict[str, None]
+T = TypeVar("T")
 
 
 class View:
@@ -52,7 +53,7 @@ class View:
         # Resource, level and text of events that no change to a record tells of.
         self.notes: list[tuple[str, str, str]] = []
         self._timers: list[tuple[float, str]] = []
-        self._by_name: defaultdict[str, Names] = defaultdict(dict)
+        self._by_name: defaultdict[str, dict[str, Record]] = defaultdict(dict)
         self._users: defaultdict[str, Names] = defaultdict(dict)
         self._dependents: defaultdict[str, Names] = defaultdict(dict)
         self._claimants: defaultdict[str, Names] = defaultdict(dict)
@@ -68,10 +69,13 @@ class View:
 
     def of(self, name: str) -> list[Record]:
         """A resource's incarnations and tombstones, oldest first."""
-        return [self.records[uid] for uid in self._by_name.get(name, ())]
+        return list(self._by_name[name].values()) if name in self._by_name else []
 
     def current(self, name: str) -> Record | None:
-        return next((r for r in self.of(name) if r.live and not r.retired), None)
+        for record in self._by_name[name].values() if name in self._by_name else ():
+            if not record.retired and record.live:
+                return record
+        return None
 
     def tombstones(self) -> list[Record]:
         return [self.records[uid] for uid in self._tombstones]
@@ -86,8 +90,7 @@ class View:
         return next((self.records[user] for user in self._users.get(uid, ())), None)
 
     def is_sound(self, record: Record) -> bool:
-        ready = record.phase is Phase.READY and record.verified == self.stack.round
-        return ready and not record.retired
+        return record.is_sound_in(self.stack.round)
 
     def retained(self, record: Record) -> bool:
         """Whether its object stays when its record goes."""
@@ -111,7 +114,7 @@ class View:
     def want(self, name: str, resource: Resource | None) -> None:
         if (old := self.wanted.pop(name, None)) is not None:
             for dependency in old.depends_on:
-                del self._dependents[dependency][name]
+                _discard(self._dependents, dependency, name)
         if resource is not None:
             self.wanted[name] = resource
             for dependency in resource.depends_on:
@@ -140,16 +143,17 @@ class View:
         uid = record.uid
         old = self.records.get(uid)
         if old is not None and old.name != record.name:
-            self._drop_name(old)
+            _discard(self._by_name, old.name, uid)
         self._index_uses(old, record)
-        self._index_claims(old, record)
-        if record.live or record.tombstone:
-            self.records[uid] = record
-            self._by_name[record.name][uid] = None
+        if record.holds or (old is not None and old.holds):
+            self._index_claims(old, record)
+        tombstone = record.tombstone
+        if tombstone or record.live:
+            self.records[uid] = self._by_name[record.name][uid] = record
         elif old is not None:
             del self.records[uid]
-            self._drop_name(record)
-        if record.tombstone:
+            _discard(self._by_name, record.name, uid)
+        if tombstone:
             self._tombstones[uid] = None
         else:
             self._tombstones.pop(uid, None)
@@ -166,8 +170,8 @@ class View:
         self._recount(old, record)
         if record.type == GROUP_TYPE:
             self.agenda.stir(record.name)
-        deferred, self.deferred = self.deferred, {}
-        self.wake([record.name, *deferred])
+        self.wake((record.name, *self.deferred))
+        self.deferred.clear()
 
     def publish(self, name: str, record: Record | None, behind: str | None = None) -> None:
         """Say which incarnation, if any, a resource's dependents may use."""
@@ -230,11 +234,6 @@ class View:
             elif each is not None:
                 self.touched[each.name] = None
 
-    def _drop_name(self, record: Record) -> None:
-        self._by_name[record.name].pop(record.uid, None)
-        if not self._by_name[record.name]:
-            del self._by_name[record.name]
-
     def _index_uses(self, old: Record | None, new: Record) -> None:
         if old is not None and old.uses is new.uses and old.used is new.used:
             return
@@ -242,7 +241,7 @@ class View:
         after = dict.fromkeys((*new.uses, *new.used))
         for uid in before:
             if uid not in after:
-                self._users[uid].pop(new.uid, None)
+                _discard(self._users, uid, new.uid)
             if uid in self.records and self.records[uid].retired:
                 self.wake([self.records[uid].name])
         for uid in after:
@@ -256,3 +255,11 @@ class View:
             self.wake(self._claimants.pop(claim.key, ()))
         for claim in new.holds:
             self.holders[claim.key] = new.uid
+
+
+def _discard(index: dict[str, dict[str, T]], key: str, entry: str) -> None:
+    """An empty entry goes too, or a daemon would keep one for all that it ever made."""
+    if key in index:
+        index[key].pop(entry, None)
+        if not index[key]:
+            del index[key]

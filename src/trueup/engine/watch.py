@@ -22,7 +22,7 @@ from trueup.model.copying import replace
 from trueup.model.phases import Phase
 from trueup.model.records import Record
 from trueup.model.runs import Stack
-from trueup.store import GONE_KEPT
+from trueup.store.pruning import may_have_missed
 
 _A_MOMENT = 1e-3
 # With nothing due it reads a busy stack no more often, and so skips most of a record's changes.
@@ -93,10 +93,10 @@ class Watch:
 
     def _catch_up(self) -> None:
         now = self._around.clock()
-        if now - self._read_at > GONE_KEPT / 2:
-            self._records, self._seq = {}, 0
-        self._read_at = now
         with self._around.store.read() as transaction:
+            if may_have_missed(transaction, self._read_at, now):
+                self._records, self._seq = {}, 0
+            self._read_at = now
             self._dispatcher.paces.hear(transaction, now)
             if (seq := transaction.seq(self._name)) == self._seq:
                 return
@@ -134,8 +134,7 @@ class Watch:
                     self._ask(known, now, probing=False)
 
     def _is_at_rest(self, record: Record) -> bool:
-        sound = record.phase is Phase.READY and record.verified == self._stack.round
-        return sound and not record.retired and record.uid not in self._suspects
+        return record.is_sound_in(self._stack.round) and record.uid not in self._suspects
 
     def _probe(self, record: Record, now: float) -> bool:
         """Whether an answer is to come."""

@@ -27,8 +27,9 @@ from trueup.model.errors import ErrorClass
 from trueup.model.masking import mask_text
 from trueup.model.records import Record
 from trueup.model.runs import Event, Run, Stack
-from trueup.store import GONE_KEPT, Transaction
+from trueup.store import Transaction
 from trueup.store.errors import Unreachable
+from trueup.store.pruning import may_have_missed
 
 # How often a worker with nothing to do checks for other writers.
 _IDLE = 0.1
@@ -230,7 +231,7 @@ class Worker:
         now = self._around.clock()
         if self._cut_off or now - asked > _HELD_UP:
             self._leases.excuse_others(now)
-        if now - self._last_round > GONE_KEPT / 2:
+        if may_have_missed(transaction, self._last_round, now):
             self._forget()
         self._last_round = now
         if seq != self._seq:
@@ -306,10 +307,12 @@ class Worker:
         view, stack = self.view, self.view.stack
         if stack is not stored:
             transaction.save_stack(stack)
-        transaction.save_wanted(self._stack, view.ordered, secret=bool(stack.secrets))
-        changes = list(view.unsaved.values())
-        transaction.save_records(self._stack, [new for _, new in changes])
-        transaction.save_claims([new for old, new in changes if _claims_changed(old, new)])
+        if view.ordered:
+            transaction.save_wanted(self._stack, view.ordered, secret=bool(stack.secrets))
+        if changes := list(view.unsaved.values()):
+            transaction.save_records(self._stack, [new for _, new in changes])
+        if claiming := [new for old, new in changes if _claims_changed(old, new)]:
+            transaction.save_claims(claiming)
         told = [(new.name, *line) for old, new in changes for line in tell(old, new)]
         run = self._run or (stack.run.number if stack.run else 0)
         events = [

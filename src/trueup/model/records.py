@@ -38,7 +38,11 @@ class Verb(StrEnum):
     @property
     def reads(self) -> bool:
         """It changes nothing, so it can be dropped or repeated at any time."""
-        return self in (Verb.LOOK, Verb.PROBE)
+        return self in _READING
+
+
+# Reading a member off its enum is slow, and these are asked for at every step.
+_READING, _GONE = frozenset({Verb.LOOK, Verb.PROBE}), Phase.GONE
 
 
 class Intent(Struct, frozen=True, omit_defaults=True):
@@ -217,7 +221,11 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def live(self) -> bool:
-        return self.phase is not Phase.GONE
+        return self.phase is not _GONE
+
+    def is_sound_in(self, round: int) -> bool:
+        """It stands for its resource, and has been seen to be in order in this round."""
+        return self.verified == round and self.phase is Phase.READY and not self.retired
 
     @property
     def doubted(self) -> bool:
@@ -225,7 +233,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def tombstone(self) -> bool:
-        return self.phase is Phase.GONE and self.unanswered is not None
+        return self.unanswered is not None and self.phase is _GONE
 
     @property
     def notable(self) -> bool:

@@ -22,7 +22,7 @@ _SUFFIX = ".bell"
 def ring(folder: Path, stacks: Collection[str]) -> None:
     """Never blocks and never raises."""
     with suppress(OSError):
-        for name in os.listdir(folder / _FOLDER):
+        for name in os.listdir(f"{folder}/{_FOLDER}"):
             if name.endswith(_SUFFIX):
                 with suppress(OSError):
                     _ring(folder / _FOLDER / name, stacks)

@@ -14,11 +14,13 @@ Rows = Sequence[Mapping[str, Any]]
 
 
 def insert_new(connection: sa.Connection, table: sa.Table, rows: Rows) -> None:
-    _insert_new(connection.dialect.name, table).write(connection, rows)
+    if rows:
+        _insert_new(connection.dialect.name, table).write(connection, rows)
 
 
 def upsert(connection: sa.Connection, table: sa.Table, rows: Rows) -> None:
-    _upsert(connection.dialect.name, table).write(connection, rows)
+    if rows:
+        _upsert(connection.dialect.name, table).write(connection, rows)
 
 
 @functools.cache

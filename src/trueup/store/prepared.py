@@ -41,7 +41,7 @@ class Prepared:
             connection.execute(self._statement, rows)
             return
         sql, fixed = self._for_sqlite(tuple(rows[0]))
-        driver.executemany(sql, [{**fixed, **row} for row in rows])
+        driver.executemany(sql, [{**fixed, **row} for row in rows] if fixed else rows)
 
     def _for_sqlite(self, names: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
         if names not in self._compiled:

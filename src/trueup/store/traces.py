@@ -25,11 +25,9 @@ def leave_traces(connection: sa.Connection, stack: str, records: Collection[Reco
     ours = [record for record in records if not record.external]
     # An import starts at UPDATING.
     begun = (r for r in ours if r.phase in (Phase.CREATING, Phase.UPDATING))
-    places = {(r.type, scope_key(r.scope)): r.born for r in begun}
-    scopes = [
-        {"type": type, "scope": scope, "since": since}
-        for (type, scope), since in sorted(places.items())
-    ]
+    places = {(r.type, tuple(r.scope.items())): r.born for r in begun}
+    rows = sorted((type, scope_key(dict(scope)), since) for (type, scope), since in places.items())
+    scopes = [{"type": type, "scope": scope, "since": since} for type, scope, since in rows]
     insert_new(connection, t.scopes, scopes)
     ended = (r for r in ours if not r.live and (r.id is not None or r.sent_at is not None))
     insert_new(connection, t.endings, [_ending(stack, record, _fate(record)) for record in ended])

@@ -50,8 +50,22 @@ _EVENTS = Prepared(
     .order_by(_E.id.desc())
     .limit(sa.bindparam("last", type_=sa.Integer))
 )
+_WANTED = Prepared(
+    sa.select(t.resources.c.name, t.resources.c.body).where(
+        t.resources.c.stack == sa.bindparam("stack"), t.resources.c.seq > sa.bindparam("seq")
+    )
+)
+_NUMBERED = {
+    table: Prepared(
+        sa.select(table.c.body).where(
+            table.c.stack == sa.bindparam("stack"), table.c.number == sa.bindparam("number")
+        )
+    )
+    for table in (t.runs, t.revisions)
+}
 _ADD_EVENT = Prepared(sa.insert(t.events))
-_DROP_CLAIMS = sa.delete(t.claims).where(t.claims.c.holder == sa.bindparam("uid"))
+_DROP_CLAIMS = Prepared(sa.delete(t.claims).where(t.claims.c.holder == sa.bindparam("uid")))
+_ADD_CLAIM = Prepared(sa.insert(t.claims))
 
 
 class Transaction:
@@ -136,11 +150,7 @@ class Transaction:
 
     def wanted(self, stack: str, since: int = 0) -> dict[str, Resource | None]:
         """What changed after transaction `since`. None stands for a removed resource."""
-        rows = self.connection.execute(
-            sa.select(t.resources.c.name, t.resources.c.body)
-            .where(t.resources.c.stack == stack, t.resources.c.seq > since)
-            .order_by(t.resources.c.name)
-        )
+        rows = sorted(map(tuple, _WANTED.rows(self.connection, stack=stack, seq=since)))
         return {name: self.codec.decode(Resource, body) if body else None for name, body in rows}
 
     def save_wanted(
@@ -188,8 +198,7 @@ class Transaction:
 
     def save_claims(self, records: Collection[Record]) -> None:
         """Make the claim rows of these records say what they hold."""
-        if records:
-            self.connection.execute(_DROP_CLAIMS, [{"uid": record.uid} for record in records])
+        _DROP_CLAIMS.write(self.connection, [{"uid": record.uid} for record in records])
         rows = [
             {
                 "digest": _digest(claim.key),
@@ -199,8 +208,7 @@ class Transaction:
             for record in records
             for claim in record.holds
         ]
-        if rows:
-            self.connection.execute(sa.insert(t.claims), rows)
+        _ADD_CLAIM.write(self.connection, rows)
 
     def holder_elsewhere(self, stack: str, key: str) -> str | None:
         """`STACK/RESOURCE`, if another stack holds the claim."""
@@ -220,9 +228,18 @@ class Transaction:
         return [Event(*row) for row in rows][::-1]
 
     def add_events(self, stack: str, events: Iterable[Event]) -> None:
-        columns = ("at", "run", "resource", "level", "text")
-        shared = {"stack": stack, "actor": self.actor}
-        rows = [shared | {name: getattr(e, name) for name in columns} for e in events]
+        rows = [
+            {
+                "stack": stack,
+                "actor": self.actor,
+                "at": event.at,
+                "run": event.run,
+                "resource": event.resource,
+                "level": event.level,
+                "text": event.text,
+            }
+            for event in events
+        ]
         if rows:
             self.stamp(stack)
             _ADD_EVENT.write(self.connection, rows)
@@ -256,8 +273,7 @@ class Transaction:
         return sorted(records, key=lambda record: (record.born, record.uid))
 
     def _numbered(self, kind: type[T], table: sa.Table, stack: str, number: int) -> T | None:
-        query = sa.select(table.c.body).where(table.c.stack == stack, table.c.number == number)
-        body = self.connection.scalar(query)
+        body = _NUMBERED[table].scalar(self.connection, stack=stack, number=number)
         return None if body is None else self.codec.decode(kind, body)
 
     def upsert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
