@@ -14,6 +14,7 @@ from trueup.app.outages import Outages
 from trueup.app.planning import plan_rollback
 from trueup.app.status import ResourceStatus, describe, shown_outputs
 from trueup.controllers.proposals import Proposal
+from trueup.controllers.pruning import prune
 from trueup.controllers.stack import StalePlan, submit
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.view import View
@@ -153,6 +154,8 @@ class Here:
         run = submit(
             around, proposal, unattended=options.yes, allow_data_loss=options.allow_data_loss
         )
+        # Where no daemon runs, nothing else does this.
+        prune(around, proposal.plan.stack)
         return Follower(around, proposal, run, told[0].id if told else 0, audience).follow(deadline)
 
 

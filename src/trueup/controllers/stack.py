@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from trueup.controllers.annexes import open_annex
 from trueup.controllers.proposals import Proposal, prepare
-from trueup.controllers.pruning import prune
 from trueup.engine.budget import renew
 from trueup.engine.leases import LEASE_TIME, reserve
 from trueup.engine.surroundings import Surroundings
@@ -70,7 +69,6 @@ def submit(
         if any(each.type == POOL_TYPE for each in proposal.revision.definition.resources.values()):
             open_annex(transaction, stack, annex_of(name), now)
         reserve(transaction, name, around.process, now + LEASE_TIME)
-    prune(around, name)
     return run.number
 
 

@@ -17,7 +17,12 @@ import sqlalchemy as sa
 class Prepared:
     """Its values go and come as they are, so they should be text, numbers or null."""
 
-    def __init__(self, statement: sa.GenerativeSelect | sa.UpdateBase) -> None:
+    def __init__(
+        self,
+        statement: sa.Select[*tuple[Any, ...]]
+        | sa.CompoundSelect[*tuple[Any, ...]]
+        | sa.UpdateBase,
+    ) -> None:
         self._statement = statement
         # By the names of the values given: the SQL, and the values that are part of the statement.
         self._compiled: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
