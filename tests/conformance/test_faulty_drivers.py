@@ -140,6 +140,25 @@ class ListsEverything(Box):
         return [Owned(i, box["uid"]) for i, box in self.cloud.boxes.items()]
 
 
+@breaks("list_owned", "every store")
+class ListsOneStoreOnly(Box):
+    def list_owned(self, scope, store):
+        return super().list_owned(scope, store or "none")
+
+
+@breaks("list_owned", "as the `store`")
+class HidesTheStore(Box):
+    def list_owned(self, scope, store):
+        return [replace(each, store=None) for each in super().list_owned(scope, store)]
+
+
+@breaks("orphan", "AttributeError")
+class NeedsItsSpecToDelete(Box):
+    def delete(self, target):
+        assert target.spec.colour
+        super().delete(target)
+
+
 @breaks("batch", "at once")
 class AnswersInItsOwnOrder(Box):
     def observe(self, targets):

@@ -71,6 +71,7 @@ class Box(Driver[BoxSpec]):
             raise DriverError(ErrorClass.GONE, f"there is no {target.id}")
 
     def list_owned(self, scope, store):
+        boxes = self.cloud.boxes.items()
         return [
-            Owned(i, box["uid"]) for i, box in self.cloud.boxes.items() if box["store"] == store
+            Owned(i, b["uid"], store=b["store"]) for i, b in boxes if store in (None, b["store"])
         ]

@@ -12,7 +12,7 @@ RULES = {
     "restart": "A driver keeps nothing in memory that a new worker, or a plan, would need.",
     "ownership": "Another store's or uid's object is never reported or deleted as its own.",
     "import": "An object is found by its id alone, and matches the spec that made it.",
-    "list_owned": "`list_owned` gives the store's living objects, and no others.",
+    "list_owned": "`list_owned` gives the store's living objects and no others, or every store's.",
     "batch": "`observe` and `delete_many` answer once for each target, in the targets' order.",
     "update": "Steps apply a change in place, and it alters only the attributes in `affects`.",
     "drift": "A step notices a change made behind the driver's back, and mends it.",
@@ -24,6 +24,7 @@ RULES = {
     "re-attach": "A detached call that is repeated with the same attempt gives the same answer.",
     "delete": "A deleted object is seen to go.",
     "delete twice": "Deleting what is gone returns, or raises GONE.",
+    "orphan": "A listed object can be deleted with no spec and no record.",
     "vanish": "An object deleted behind the driver's back is seen to be gone.",
 }
 

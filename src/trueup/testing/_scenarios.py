@@ -63,6 +63,8 @@ def run_scenarios(bench: Bench, sample: Sample) -> None:
     _unlucky_life(bench, spec, sample, first)
     if bench.driver.detached:
         _detached_lives(bench, spec)
+    if _knows_stores(bench):
+        _check_orphan(_make(bench, spec))
     if sample.vanish:
         _check_vanish(_make(bench, spec), sample.vanish)
 
@@ -154,6 +156,10 @@ def _inspect(thing: Thing) -> None:
             bench.until(lambda: _owned(bench).get(found.id) == target.uid, bench.settle, finding)
             others = _owned(bench, new_store())
             require(not others, f"it lists {sorted(others)} for a store that owns nothing")
+            everything = bench.insist(partial(bench.driver.list_owned, bench.scope, None))
+            stores = {each.store for each in everything if each.id == found.id}
+            require(stores, f"it does not list {target.id} when asked for every store")
+            require(stores == {bench.store}, f"it gives {stores} as the `store` of {target.id}")
 
 
 def _knows_stores(bench: Bench) -> bool:
@@ -350,6 +356,17 @@ def _detached_lives(bench: Bench, spec: Spec) -> None:
         with suppress(StillRunning):
             bench.driver.create(cut_short.next_call())
         cut_short.delete()
+
+
+def _check_orphan(thing: Thing) -> None:
+    bench, target = thing.bench, thing.target
+    with bench.rule("orphan"):
+        bench.restart()
+        bare = bench.target(bench.driver.spec_type.model_construct(), uid=target.uid)
+        orphan = Thing(bench, bare).but(id=target.id, deleting=True)
+        bench.insist(lambda: bench.finish(partial(bench.driver.delete_orphan, orphan.next_call())))
+        thing.note(deleting=True)
+        thing.await_gone()
 
 
 def _check_vanish(thing: Thing, vanish: Callable[[Target[Any]], object]) -> None:
