@@ -25,7 +25,7 @@ from trueup.store import reports
 from trueup.store.reports import Sample
 
 ROOT = Path(__file__).parents[2]
-RULES = ROOT / "examples/alerts.yaml"
+RULES = ROOT / "examples/operations/alerts.yaml"
 
 
 @pytest.fixture(scope="module")

@@ -84,3 +84,15 @@ def propose(around: Surroundings, stack: str, change: Change) -> Proposal:
             return scaling.plan_scale(around, stack, group, size, remove)
         case _:
             return planning.plan_file(around, change)
+
+
+def kept_note(change: Change, proposal: Proposal) -> list[str]:
+    """A value from an earlier `-P` is nowhere in the file, and may be why the apply fails."""
+    if not isinstance(change, planning.FileRequest):
+        return []
+    kept = ", ".join(name for name in proposal.revision.parameters if name not in change.parameters)
+    return (
+        [f"parameters kept from an earlier -P: {kept} (--reset-parameters drops them)"]
+        if kept
+        else []
+    )

@@ -92,10 +92,10 @@ class LocalBackend:
         self._around.store.check_writable()
 
     def plan(self, stack: str, change: Change) -> Draft:
-        from trueup.app.changes import Draft, propose
+        from trueup.app.changes import Draft, kept_note, propose
 
         proposal = propose(self._around, stack, change)
-        notes = tuple(pool_notes.before(self._around, proposal))
+        notes = (*kept_note(change, proposal), *pool_notes.before(self._around, proposal))
         return Draft(proposal.kind, proposal.plan, proposal.guarded, notes, proposal)
 
     def plan_rollback(self, stack: str) -> Draft:

@@ -13,6 +13,7 @@ from trueup.engine.surroundings import Surroundings
 from trueup.model.definition import Definition
 from trueup.model.errors import InputError, did_you_mean
 from trueup.model.groups import GROUP_TYPE, Member
+from trueup.model.pools import POOL_TYPE
 from trueup.template import MAX_RESOURCES, resize
 
 
@@ -47,6 +48,8 @@ def _group(definition: Definition, stack: str, name: str) -> rosters.Standing:
         raise InputError(f"{problem}; to resize a ResourceGroup, change its `count` and apply")
     if name not in definition.resources:
         problem = f"no {GROUP_TYPE} '{name}' in '{stack}'"
+    elif definition.resources[name].type == POOL_TYPE:
+        raise InputError(f"{problem}; to resize a pool, change its `max` and apply")
     known = f"; the stack has {', '.join(definition.patterns) or 'none'}"
     raise InputError(problem + (did_you_mean(name, definition.patterns) or known))
 
