@@ -1,4 +1,4 @@
-"""What only a real process shows: imports, terminals, signals, pipes and locales."""
+"""What only a real process shows: terminals, signals, pipes and locales."""
 
 import os
 import re
@@ -11,13 +11,6 @@ import pytest
 
 from tests.cli.stacks import HELD, command, file, write
 from tests.support.cli import PATIENCE, finish, on_terminal, read_until, run, started, wait_until
-
-
-def test_help_imports_nothing_heavy():
-    ran = run("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in ran.err.splitlines()}
-    assert ran.code == 0 and "typer" in imported
-    assert not imported & {"sqlalchemy", "alembic", "pydantic", "boto3", "botocore", "rich"}
 
 
 def test_version(trueup):

@@ -125,6 +125,11 @@ def test_loading_the_drivers_imports_no_sdk():
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 
+def test_the_sdk_is_botocore_alone():
+    program = "import sys, trueup.drivers.ec2.sdk; sys.exit('boto3' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
 def test_facts(aws, bench):
     facts = Facts(bench.catalog.shared)
     assert (facts.region(), facts.account()) == (aws.region, aws.account)

@@ -10,9 +10,10 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
-    gc.set_threshold(200_000)
-    gc.callbacks.append(_spare_the_start)
     try:
+        from trueup.cli.startup import tune
+
+        tune()
         from trueup.cli.program import run
     except KeyboardInterrupt:
         sys.exit(130)
@@ -20,9 +21,3 @@ def main() -> NoReturn:
     # Everything is committed and closed, so the collection at exit would only cost time.
     gc.freeze()
     sys.exit(status)
-
-
-def _spare_the_start(phase: str, _: object) -> None:
-    """Loading libraries makes a great many objects and next to no garbage, so none is examined."""
-    gc.callbacks.remove(_spare_the_start)
-    gc.freeze()
