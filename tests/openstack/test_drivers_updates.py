@@ -270,3 +270,22 @@ def test_external_objects_are_only_looked_at(openstack, stack):
 
     assert outputs == {"cidr": "10.200.0.0/22"}
     assert [entry.action for entry in openstack.proxy.log if entry.mutating] == []
+
+
+@pytest.mark.sweep_only
+def test_a_port_gets_an_address_once_its_network_has_a_subnet(openstack, stack):
+    def on(network):
+        return {
+            "net": resource("Neutron::Net"),
+            "subnet": resource("Neutron::Subnet", network=network, cidr="10.9.0.0/24"),
+            "nic": resource("Neutron::Port", network=ref("net")),
+        }
+
+    stack.write(**on("net"))
+    assert "write {get_resource: net}" in stack.apply().verdict
+    assert addresses_of(only(openstack, "ports")) == []
+
+    outputs = apply(stack, {"ips": ["nic", "fixed_ips"]}, **on(ref("net")))
+    assert len(outputs["ips"]) == 1
+    assert only(openstack, "ports")["fixed_ips"] == outputs["ips"]
+    stack.assert_settled()

@@ -76,6 +76,25 @@ def test_work_spreads_and_one_worker_watches_until_it_dies(team, yard):
 
 
 @pytest.mark.sweep_only
+@pytest.mark.parametrize("option", ["--find-orphans 1s", "--delete-orphans --orphan-grace 1s"])
+def test_the_oldest_daemon_alone_searches_for_orphans_until_it_leaves(option, team, yard):
+    def searches_alone(name):
+        return [each.caller for each in yard.requests("search")[-4:]] == [name] * 4
+
+    def start(name):
+        # With no region, the yard is the only provider.
+        return team.start(name, *option.split(), AWS_DEFAULT_REGION="")
+
+    (old,) = team.gather(start("old"))
+    team.gather(old, start("young"))
+    until(lambda: all(each.chores for each in team.present()), PATIENCE)
+    before = len(yard.requests("search"))
+    until(lambda: len(yard.requests("search")) >= before + 4 and searches_alone("old"), PATIENCE)
+    old.stop()
+    until(lambda: searches_alone("young"), PATIENCE)
+
+
+@pytest.mark.sweep_only
 def test_a_worker_whose_credentials_are_refused_leaves_the_work_to_another(team, yard):
     yard.set("refuse bad")
     bad = team.start("bad")

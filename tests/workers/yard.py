@@ -108,6 +108,10 @@ class CrateDriver(Driver[CrateSpec]):
 
         return [Step("sealed", lambda found: found.raw, seal)]
 
+    def list_owned(self, scope, store):
+        self._yard.take("search", "")
+        return ()
+
     def delete(self, target):
         self._yard.take("delete", target.id, target.spec.seconds)
         try:

@@ -175,7 +175,10 @@ class Api:
     def one(self, kind: Kind, name: str) -> Raw:
         matches = self.named(kind, name)
         if not matches:
-            raise NoSuchName(f"there is no {kind.noun} with the name or id '{name}'")
+            message = f"there is no {kind.noun} with the name or id '{name}'"
+            if kind in kinds.OF_STACKS and not _UUID.fullmatch(name):
+                message += f"; for a resource of this stack, write {{get_resource: {name}}}"
+            raise NoSuchName(message)
         if len(matches) > 1:
             self.cloud.memo.forget(kind)
             ids = ", ".join(sorted(raw["id"] for raw in matches))

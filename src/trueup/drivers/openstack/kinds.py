@@ -50,3 +50,6 @@ MESSAGES = Kind(CINDER, "messages", "message")
 SNAPSHOTS = Kind(CINDER, "snapshots", "snapshot")
 VOLUMES = Kind(CINDER, "volumes", "volume", detail=True)
 VOLUME_TYPES = Kind(CINDER, "types", "volume_type")
+
+# Those that a stack can make, and that others name.
+OF_STACKS = (NETWORKS, PORTS, ROUTERS, SECURITY_GROUPS, SERVER_GROUPS, SERVERS, SUBNETS, VOLUMES)

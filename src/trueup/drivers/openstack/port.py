@@ -254,7 +254,9 @@ def _new_addresses(api: Api, target: Target[PortSpec], raw: Raw) -> list[Raw] | 
     if spec.no_fixed_ips:
         return [] if has else None
     if not spec.fixed_ips:
-        if has or not was_changed(target, "no_fixed_ips"):
+        # One that was made before its network had a subnet got no address, and never would.
+        unasked = raw.get("ip_allocation") in ("deferred", "none")
+        if has or (unasked and not was_changed(target, "no_fixed_ips")):
             return None
         subnets = api.having(kinds.SUBNETS, "network_id", [raw["network_id"]])
         first_of_each = {subnet["ip_version"]: subnet["id"] for subnet in reversed(subnets)}
