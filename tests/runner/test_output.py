@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.runner.support import begin, eventually, finish, on_disk, pid_in, until_exists
-from trueup.runner import launch
+from trueup.runner import launch, supervised
 from trueup.runner.script import OUTPUT_LIMIT
 
 pytestmark = pytest.mark.usefixtures("either")
@@ -91,7 +91,8 @@ def test_any_bytes_may_be_printed(attempt, script, state, tmp_path, times):
 
 
 def test_a_flood_without_newlines_is_bounded(attempt, script, state, monkeypatch):
-    monkeypatch.setattr(launch, "LOG_LIMIT", 100_000)
+    for module in launch, supervised:
+        monkeypatch.setattr(module, "LOG_LIMIT", 100_000)
     job = script("yes | tr -d '\\n' | head -c 2500000; echo; echo the end; exit 1")
     outcome = finish(attempt().run, "x", job)
     assert outcome.output == "y" * OUTPUT_LIMIT

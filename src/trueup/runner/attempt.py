@@ -53,12 +53,16 @@ class Attempt:
         """Start the script of this name, or re-attach to it."""
         self.enter()
         with self._plain_errors():
-            run = Run(self._folder / f"{quote(name, safe='')}.run")
+            run = self._run(name)
             run.start(script, self.workdir.absolute(), self.number)
             outcome = run.result(script)
             # A later attempt may have been clearing the folder while it was read.
             self._refuse_if_superseded()
             return outcome
+
+    def has_begun(self, name: str) -> bool:
+        """It may have been started, by whichever worker."""
+        return self._run(name).is_claimed()
 
     @staticmethod
     def lasting(workdir: Path) -> Run:
@@ -77,6 +81,9 @@ class Attempt:
             run.bar()
             if not run.stop(first, grace):
                 raise StillRunning
+
+    def _run(self, name: str) -> Run:
+        return Run(self._folder / f"{quote(name, safe='')}.run")
 
     @property
     def _folder(self) -> Path:

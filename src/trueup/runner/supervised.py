@@ -16,7 +16,7 @@ from pathlib import Path
 
 from trueup.runner import launch, masking, spawn
 from trueup.runner.processes import is_readable
-from trueup.runner.script import OUTPUT_LIMIT, Script, last_lines
+from trueup.runner.script import LOG_LIMIT, OUTPUT_LIMIT, Script, last_lines
 from trueup.runner.supervisor.orders import FULL, Order
 
 _PROGRAM = Path(__file__).absolute().with_name("supervisor") / "__main__.py"
@@ -60,7 +60,7 @@ def _order(script: Script, folder: Path, fence: Path, attempt: int) -> Order:
     order.timeout, order.grace = float(launch.seconds(script.timeout or 0)), float(script.grace)
     order.capture = OUTPUT_LIMIT if script.capture else 0
     order.log = bytes(script.log.absolute()) if script.log else None
-    order.log_limit = launch.LOG_LIMIT
+    order.log_limit = LOG_LIMIT
     order.heading = script.heading.encode(errors="replace")
     order.hidden = masking.forms(script.secrets)
     return order
