@@ -1,12 +1,4 @@
-# A web server on one of two "nodes", both of which are this machine. Give each node a `host` and a
-# `fence` to use real ones.
-#
-#   trueup apply examples/failover/stack.yaml --stack shop
-#   trueup worker &
-#   curl localhost:8090                      # says which node serves
-#   kill "$(cat examples/failover/*/pid)"    # restarted the first time, moved the second
-#   trueup service status shop/app
-#   trueup destroy shop
+# A web server on one of two "nodes", both of which are this machine.
 parameters:
   port: {type: number, default: 8090}
 
@@ -24,7 +16,7 @@ resources:
           provisioned: test -e "$TRUEUP_NODE/index.html" || exit 3
           unprovision: rm -rf "./$TRUEUP_NODE"
         - name: web
-          restart: 1
+          restart: 0    # with more, it is first restarted where it is
           start: |
             cd "$TRUEUP_NODE"
             python3 -m http.server --bind 127.0.0.1 "$PORT" > log 2>&1 &

@@ -1,16 +1,9 @@
 # Web servers behind a balancer, all on this machine. No request fails while they are replaced.
-#
-#   trueup apply examples/rolling-web/stack.yaml --stack shop
-#   while curl -s localhost:8080; do sleep 0.2; done          # in another terminal
-#   trueup apply examples/rolling-web/stack.yaml --stack shop -P version=2
-#   trueup apply examples/rolling-web/stack.yaml --stack shop -P version=broken
-#   trueup rollback shop
-#   trueup scale shop/web 6
-#   trueup destroy shop
 parameters:
   version: {type: string, default: "1"}
   size: {type: number, default: 3}
   port: {type: number, default: 8080}
+  timeout: {type: string, default: 2m, description: How long a new server has to get healthy.}
 
 resources:
   web:
@@ -22,7 +15,7 @@ resources:
       drain: {run: python3 server.py drain, timeout: 30s}
       member:
         type: Trueup::Process
-        timeout: 10s
+        timeout: {get_param: timeout}
         retries: 0
         health: {run: python3 server.py health, every: 1s, grace: 5s}
         properties:

@@ -130,7 +130,10 @@ def test_rolling_web_fails_no_request(work):
             command("apply", "stack.yaml", "-Pversion=2")
             assert servers(work) == ["2"] * 3
             assert (
-                "gave 500" in command("apply", "stack.yaml", "-Pversion=broken", code=1)["verdict"]
+                "gave 500"
+                in command("apply", "stack.yaml", "-Pversion=broken", "-Ptimeout=10s", code=1)[
+                    "verdict"
+                ]
             )
             command("rollback", "stack")
             assert len(command("scale", "stack/web", 5)["outputs"]["serving"]) == 5
