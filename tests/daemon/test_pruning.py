@@ -124,7 +124,7 @@ def test_a_destroyed_stack_comes_down_to_a_few_rows_and_no_thread(site, around, 
     names = ("app", "app/pools", "app/services")
     for _ in range(2):
         prune_store(future)
-        assert not any([prune(future, name) for name in names])
+        assert {prune(future, name) for name in names} == {False}
     assert prune(future, "app")
     left = rows(around)
     del left["meta"], left["tallies"], left["scopes"]

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from trueup.app import reaching
+from trueup.engine.surroundings import Surroundings
 from trueup.model.copying import replace
 from trueup.model.masking import mask_text
 from trueup.model.records import Failure, Record
-from trueup.model.services import SERVICE_TYPE
+from trueup.model.services import SERVICE_TYPE, services_of
 from trueup.store import Transaction, services
 
 if TYPE_CHECKING:
@@ -99,7 +101,9 @@ class ServiceStatus:
         return f"{', '.join(lost)} cannot be reached" if lost else None
 
 
-def service_statuses(transaction: Transaction, records: Iterable[Record]) -> list[ServiceStatus]:
+def service_statuses(
+    transaction: Transaction, records: Iterable[Record], around: Surroundings | None = None
+) -> list[ServiceStatus]:
     """Of those among a stack's records that are services."""
     found = []
     for record in records:
@@ -107,8 +111,27 @@ def service_statuses(transaction: Transaction, records: Iterable[Record]) -> lis
             from trueup.controllers.services.state import Service
 
             if (service := services.read(transaction, Service, record.uid)) is not None:
+                if around is not None:
+                    note_stranded(around, transaction, service)
                 found.append(replace(describe(service), name=record.name))
     return found
+
+
+def note_stranded(around: Surroundings, transaction: Transaction, service: Service) -> None:
+    """Add to its waits the duties that no daemon can carry out, and so none will tell of."""
+    from trueup.controllers.services.instances import resource_of
+
+    annex = services_of(service.stack)
+    for instance in (each for each in service.instances.values() if each.awaited):
+        wanted = resource_of(service, instance)
+        records = (
+            replace(each, spec=wanted.properties)
+            for each in transaction.records_of(annex, wanted.name)
+        )
+        step = instance.task.act.value if instance.task else "check"
+        for reason in reaching.unreachable(around, transaction, annex, records).values():
+            cause = f"it needs {reaching.WAITS} ({reason})"
+            service.waits = [Failure(service.name, step, cause, instance.name), *service.waits]
 
 
 def describe(service: Service) -> ServiceStatus:
@@ -193,12 +216,12 @@ def _of_instance(service: Service, instance: Instance) -> NodeStatus:
 
 
 def _of_part(instance: Instance, part: Part) -> PartStatus:
-    made = {True: "true", False: "mixed", None: "false"}[instance.made.get(part.name)]
+    made = {True: "true", False: "mixed", None: "false"}[instance.of(part).made]
     state = _STATES[instance.is_up(part)] if instance.reachable else "unknown"
     return PartStatus(
         state if part.start else "n/a",
         made if part.provision else "n/a",
-        len(instance.restarts.get(part.name, ())),
+        len(instance.of(part).restarts),
     )
 
 

@@ -11,6 +11,7 @@ from trueup.app.service_status import (
     OrchestrationStatus,
     ServiceStatus,
     describe,
+    note_stranded,
     of_orchestration,
 )
 from trueup.controllers.services import instances, orchestrations, requests
@@ -31,6 +32,7 @@ def status(around: Surroundings, stack: str, name: str) -> ServiceStatus:
     """With no daemon to keep what is stored fresh, it asks the nodes."""
     with around.store.read() as transaction:
         _, service = _find(transaction, stack, name)
+        note_stranded(around, transaction, service)
         watched = why_unwatched(around, transaction, stack) is None
     if not watched:
         board = Board(service, around.clock())
@@ -119,9 +121,10 @@ def forget_node(around: Surroundings, stack: str, address: str) -> tuple[str, ..
         return None
     with _amending(around, stack, found[0].name) as (_, _, board):
         instance = board.service.instances[found[1]]
-        left = tuple(dict.fromkeys([*instance.live, *instance.made]))
+        left = tuple(n for n, each in instance.parts.items() if each.live or each.made is not None)
         write_off(board, instance)
-        instance.made, instance.leading, instance.setbacks = {}, [], {}
+        instance.mark_all(made=None, leading=False)
+        instance.setbacks = {}
         board.notes.append(("warning", f"{instance.name} is forgotten; nothing was run there"))
     return left
 

@@ -49,9 +49,6 @@ class StoreConductor:
 
     def unprovision(self, target: Target[ServiceSpec]) -> None:
         self._see_through(target, Kind.UNPROVISION)
-        # Crash window: a rerun finds the verdict again, or else no service, which is as good.
-        with self._around.store.write() as transaction:
-            requests.dissolve(transaction, target.stack, target.uid, self._around.clock())
 
     def _needs_nothing(self, service: Service, target: Target[ServiceSpec]) -> bool:
         """Whether a provision would end at once, with nothing run. It is tried on a copy."""
@@ -72,6 +69,7 @@ class StoreConductor:
         with store.read() as transaction:
             service = services.read(transaction, Service, target.uid)
             record = transaction.record(target.uid)
+        # The commit that ends this unprovision also drops the service.
         if service is None and kind is Kind.UNPROVISION:
             return
         if service is None or (orchestration := _asked_by(service, target)) is None:

@@ -129,7 +129,7 @@ def _provision(board: Board) -> bool:
     _dismiss_the_removed(board, [each for each in board.instances if each.leading])
     if not all(each.answered or each.sight.trouble for each in board.instances):
         return False
-    untouched = not any(each.live for each in board.instances)
+    untouched = not any(each.runs_any for each in board.instances)
     if untouched and not _is_known_everywhere(board):
         return False
     held = [placing.has_enough_holders(board), placing.clear_the_others(board)]

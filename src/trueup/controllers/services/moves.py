@@ -38,19 +38,21 @@ def stop(board: Board, instance: Instance, parts: Iterable[Part]) -> bool:
     if _is_at_hand(board, instance, Act.STOP):
         task = Task(act=Act.STOP, part=running[-1].name, leader=_is_holder(board, instance))
         if board.order(instance, task):
-            instance.armed, instance.restarting = False, []
+            instance.armed = False
+            instance.mark_all(restarting=False)
     return False
 
 
 def undo(board: Board, instance: Instance) -> bool:
-    instance.undo = [name for name in instance.undo if name in instance.live]
-    return stop(board, instance, (p for p in instance.resources if p.name in instance.undo))
+    for part in _to_undo(instance):
+        instance.mark(part, undo=instance.of(part).live)
+    return stop(board, instance, _to_undo(instance))
 
 
 def bring_up(board: Board, instance: Instance, *, provisioning: bool = False) -> bool:
     """Wholly if it is a holder, and otherwise only its standby resources."""
     holder = _is_holder(board, instance)
-    if not _is_at_hand(board, instance, "check") or instance.undo:
+    if not _is_at_hand(board, instance, "check") or _to_undo(instance):
         return False
     for part in instance.resources:
         if provisioning and not _provision(board, instance, part):
@@ -58,7 +60,7 @@ def bring_up(board: Board, instance: Instance, *, provisioning: bool = False) ->
         wanted = part.start is not None and (holder or part.standby)
         if wanted and instance.is_up(part) is not Answer.YES and not _start(board, instance, part):
             return False
-    instance.raised = []
+    instance.mark_all(raised=False)
     if holder and not instance.armed:
         instance.setbacks.pop(Act.START, None)
         instance.armed = True
@@ -73,8 +75,9 @@ def take_apart(board: Board, instance: Instance, names: Collection[str] | None =
             continue
         if not stop(board, instance, [part]):
             return False
-        if part.unprovision is not None and part.name in instance.made:
-            sharers = [e for e in board.others(instance) if part.shared and part.name in e.made]
+        if part.unprovision is not None and instance.of(part).made is not None:
+            others = board.others(instance) if part.shared else ()
+            sharers = [each for each in others if each.of(part).made is not None]
             leader = not sharers if part.shared else _is_holder(board, instance)
             # One at a time, so that the last knows that it is.
             taken = any(e.awaited and e.task and e.task.part == part.name for e in sharers)
@@ -92,9 +95,13 @@ def _active(instance: Instance) -> list[Part]:
     return [part for part in instance.resources if not part.standby]
 
 
+def _to_undo(instance: Instance) -> list[Part]:
+    return [part for part in instance.resources if instance.of(part).undo]
+
+
 def _to_stop(instance: Instance, parts: Iterable[Part]) -> list[Part]:
     """An optional one is not waited for on a node that cannot be reached."""
-    live = (part for part in parts if part.name in instance.live)
+    live = (part for part in parts if instance.of(part).live)
     return [part for part in live if instance.sight.trouble is None or instance.must_stop(part)]
 
 
@@ -110,23 +117,23 @@ def _provision(board: Board, instance: Instance, part: Part) -> bool:
     if doubt := instance.sight.provisioned_doubts.get(part.name):
         board.block(instance, "provisioned", f"{part.name}: {doubt}")
         return False
-    others = board.others(instance)
-    if part.shared and any(part.name in each.leading for each in others):
+    others, state = board.others(instance), instance.of(part)
+    if part.shared and any(each.of(part).leading for each in others):
         return False
     if instance.has(part):
         return True
     if not board.may(instance, Act.PROVISION):
         return False
     # With no check to say otherwise, one that was made under a node's old address is still there.
-    exists = part.provisioned is None and any(part.name in each.had for each in board.instances)
-    first = part.name in instance.leading or not (exists or any(e.has(part) for e in others))
+    exists = part.provisioned is None and any(each.of(part).had for each in board.instances)
+    first = state.leading or not (exists or any(e.has(part) for e in others))
     leader = first if part.shared else _is_holder(board, instance)
     # Whatever an earlier script left when it failed is cleared away first.
-    debris = part.name in instance.made and part.name not in instance.had
+    debris = state.made is not None and not state.had
     act = Act.UNPROVISION if debris and part.unprovision else Act.PROVISION
     ordered = _order_provisioning(board, instance, act, part, leader=leader)
-    if ordered and part.shared and leader and part.name not in instance.leading:
-        instance.leading.append(part.name)
+    if ordered and part.shared and leader:
+        instance.mark(part, leading=True)
     return False
 
 
@@ -136,13 +143,13 @@ def _order_provisioning(
     if not board.order(instance, Task(act=act, part=part.name, leader=leader)):
         return False
     # Crash window: this is committed with the order, so a script that is cut short stays in doubt.
-    instance.made[part.name] = False
+    instance.mark(part, made=False)
     return True
 
 
 def _start(board: Board, instance: Instance, part: Part) -> bool:
     """Whether the resources after it may go on without it."""
-    orchestration = board.service.open
+    orchestration, state = board.service.open, instance.of(part)
     dispensable = part.optional or not (orchestration or _is_holder(board, instance))
     if (obstacle := _obstacle(instance, part)) is not None:
         if not dispensable:
@@ -151,13 +158,12 @@ def _start(board: Board, instance: Instance, part: Part) -> bool:
     if orchestration is not None:
         if dispensable and f"{instance.name} {Act.START} {part.name}" in orchestration.tried:
             return True
-    elif part.name in (*instance.live, *instance.restarting) if dispensable else instance.armed:
+    elif (state.live or state.restarting) if dispensable else instance.armed:
         return _restart(board, instance, part, dispensable=dispensable)
-    elif dispensable and part.status is None and part.name in instance.restarts:
+    elif dispensable and part.status is None and state.begun:
         return True
-    if _order_start(board, instance, part) and part.name not in instance.raised:
-        instance.raised.append(part.name)
-        instance.restarts.setdefault(part.name, [])
+    if _order_start(board, instance, part) and not state.raised:
+        instance.mark(part, raised=True, begun=True)
     return False
 
 
@@ -171,17 +177,18 @@ def _obstacle(instance: Instance, part: Part) -> tuple[str, str] | None:
 
 def _restart(board: Board, instance: Instance, part: Part, *, dispensable: bool) -> bool:
     window = board.service.spec.restart_window
-    times = board.recent(instance.restarts.get(part.name, ()))
+    times = board.recent(instance.of(part).restarts)
     if len(times) < part.restarts:
         if times and board.now < times[-1] + _RESTART_DELAY:
             board.wake_at(times[-1] + _RESTART_DELAY)
-        elif not _order_start(board, instance, part):
-            instance.restarting = list(dict.fromkeys([*instance.restarting, part.name]))
-        else:
-            instance.restarting = [name for name in instance.restarting if name != part.name]
-            instance.restarts[part.name] = [*times, board.now]
+            return False
+        if not instance.of(part).restarting:
             count = f"{len(times) + 1} of {part.restarts}"
             board.warn(f"{part.name} is down on {instance.name}; restart {count}")
+        if _order_start(board, instance, part):
+            instance.mark(part, restarting=False, begun=True, restarts=(*times, board.now))
+        else:
+            instance.mark(part, restarting=True)
         return False
     if dispensable:
         if times:
@@ -194,7 +201,7 @@ def _restart(board: Board, instance: Instance, part: Part, *, dispensable: bool)
 
 
 def _order_start(board: Board, instance: Instance, part: Part) -> bool:
-    if part.name in instance.live:
+    if instance.of(part).live:
         # It has crashed, and what is left of it would be lost sight of.
         board.order(
             instance, Task(act=Act.STOP, part=part.name, leader=_is_holder(board, instance))
@@ -208,7 +215,6 @@ def _order_start(board: Board, instance: Instance, part: Part) -> bool:
     if not board.order(instance, task):
         return False
     # Crash window: it counts as running from the commit of this order, sent or not.
-    instance.live.append(part.name)
-    instance.excused = [name for name in instance.excused if name != part.name]
+    instance.mark(part, live=True, excused=False)
     instance.last_start, instance.fenced = board.now, False
     return True

@@ -29,8 +29,8 @@ def begin(board: Board, kind: Kind, to: Iterable[str] = ()) -> Orchestration:
     orchestration = Orchestration(number=number, kind=kind, started=board.now, to=list(to))
     service.orchestrations = [*service.orchestrations[1 - _KEPT :], orchestration]
     for instance in board.instances:
-        instance.setbacks, instance.strikes, instance.restarts = {}, [], {}
-        instance.excused, instance.restarting, instance.recheck = [], [], True
+        instance.setbacks, instance.strikes, instance.recheck = {}, [], True
+        instance.mark_all(begun=False, restarts=(), restarting=False, excused=False)
     if kind in _STOPPING:
         service.wish = Wish.DOWN
     else:
@@ -50,7 +50,7 @@ def cut_short(board: Board, ending: Ending, why: str) -> None:
         # A fence is left to finish: its node is in an unknown state until it has.
         if instance.awaited and task is not None and task.act is not Act.FENCE:
             if task.act is Act.START and instance.part(task.part).status is None:
-                instance.undo.append(task.part)
+                instance.mark(instance.part(task.part), undo=True)
             board.assign(instance, Task(act=Act.HALT))
     if (orchestration := service.open) is not None:
         service.wish = Wish.NONE if service.wish is Wish.DOWN else service.wish

@@ -18,7 +18,7 @@ def take_what_is_harmless(service: Service) -> None:
             old = _renamed(service, node)
             service.instances[node.name] = service.new_instance(node, old)
             if old is not None:
-                old.made, old.leading = {}, []
+                old.mark_all(made=None, leading=False)
         instance = service.instances[node.name]
         if instance.node.host == node.host:
             instance.node = node
@@ -30,7 +30,9 @@ def take_what_is_harmless(service: Service) -> None:
         kept = [part for part in spec.resources if part in instance.resources]
         if same_setting and kept == list(instance.resources):
             instance.resources = spec.resources
-        instance.leading = [name for name in instance.leading if instance.part(name).provision]
+        for part in instance.resources:
+            if not part.provision:
+                instance.mark(part, leading=False)
 
 
 def _renamed(service: Service, node: ServiceNode) -> Instance | None:
@@ -69,8 +71,5 @@ def refit(board: Board, instance: Instance) -> None:
         service.instances[node.name] = service.new_instance(node, instance)
         return
     instance.resources, instance.env, instance.service_name = spec.resources, spec.env, service.name
-    instance.made = {name: made for name, made in instance.made.items() if name in kept}
-    instance.leading = [name for name in instance.leading if name in kept]
-    instance.had = [name for name in instance.had if name in kept]
-    instance.live = [name for name in instance.live if name in kept]
+    instance.parts = {name: state for name, state in instance.parts.items() if name in kept}
     board.assign(instance, None, thorough=True)

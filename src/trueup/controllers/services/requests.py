@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from trueup.controllers.records import dropped
-from trueup.controllers.services import instances
 from trueup.controllers.services.board import Board
 from trueup.controllers.services.state import Service
 from trueup.model.masking import mask_text
@@ -31,15 +29,3 @@ def amending(transaction: Transaction, service: Service, now: float) -> Iterator
         Event(now, 0, new.name, level, mask_text(text, new.secrets)) for level, text in board.notes
     ]
     transaction.add_events(annex, events)
-
-
-def dissolve(transaction: Transaction, stack: str, uid: str, now: float) -> None:
-    """Drop a service and its instances' records. Nothing is run."""
-    if (service := locked(transaction, stack, uid)) is None:
-        return
-    annex = services_of(stack)
-    names = [instances.name_of(uid, node) for node in service.instances]
-    records = [r for name in names for r in transaction.records_of(annex, name) if r.live]
-    transaction.save_records(annex, [dropped(record, now) for record in records])
-    transaction.save_wanted(annex, dict.fromkeys(names), secret=False)
-    services.save(transaction, annex, uid, None, secret=False)

@@ -53,7 +53,7 @@ def _take_result(board: Board, instance: Instance, cause: str | None, before: Si
 def take_fencing(board: Board, fencing: Fencing) -> None:
     """For every service on the node, whichever of them ran the fence."""
     for instance in board.instances:
-        if fence_key(instance.node) != fencing.key or not instance.live:
+        if fence_key(instance.node) != fencing.key or not instance.runs_any:
             continue
         if fencing.cause is None and instance.last_start <= fencing.began:
             board.warn(f"{instance.name} is fenced")
@@ -64,8 +64,8 @@ def take_fencing(board: Board, fencing: Fencing) -> None:
 
 def write_off(board: Board, instance: Instance) -> None:
     """Nothing runs there any more. What was seen before, or is on its way, says nothing now."""
-    instance.live, instance.raised, instance.undo = [], [], []
-    instance.armed, instance.fenced, instance.restarts = False, True, {}
+    instance.mark_all(live=False, raised=False, undo=False, begun=False, restarts=())
+    instance.armed, instance.fenced = False, True
     instance.setbacks.pop(Act.FENCE, None)
     if instance.sight.trouble is None:
         instance.sight = Sight(trouble="it has been fenced", silent=True)
@@ -84,30 +84,29 @@ def take_sight(board: Board, instance: Instance, sight: Sight) -> None:
         board.notes.append(("info", f"{instance.name} answers again"))
         instance.setbacks.pop(Act.FENCE, None)
     instance.answered = True
-    instance.excused = [name for name in instance.excused if sight.up.get(name) is not Answer.NO]
     for part in instance.resources:
-        unnoted = part.name not in (*instance.live, *instance.excused)
-        if unnoted and sight.up.get(part.name) is Answer.YES:
-            instance.live.append(part.name)
+        answer = sight.up.get(part.name)
+        if answer is Answer.NO:
+            instance.mark(part, excused=False)
+        elif answer is Answer.YES and not instance.of(part).excused:
+            instance.mark(part, live=True)
     instance.fenced &= instance.engaged
 
 
 def _take_provisioned(board: Board, instance: Instance) -> None:
-    half_made = {name for each in board.instances for name in each.leading}
     for part in instance.resources:
-        name, answer = part.name, instance.sight.provisioned.get(part.name)
+        state, answer = instance.of(part), instance.sight.provisioned.get(part.name)
+        half_made = any(each.of(part).leading for each in board.instances)
         # That it exists does not prove that a script which failed had finished. But one that was
         # whole before is not to be made anew over a check that once said no.
-        if answer is Answer.YES and name in instance.had and instance.task is None:
-            instance.made[name] = True
-            instance.leading = [each for each in instance.leading if each != name]
-        elif answer is Answer.YES and name not in half_made:
-            instance.made.setdefault(name, True)
+        if answer is Answer.YES and state.had and instance.task is None:
+            instance.mark(part, made=True, leading=False)
+        elif answer is Answer.YES and state.made is None and not half_made:
+            instance.mark(part, made=True)
         # Only a provision goes by a no: it may be for want of the resources before it.
         believed = board.is_provisioning and not _is_hidden(instance, part)
-        if answer is Answer.NO and believed and instance.made.get(name):
-            del instance.made[name]
-            instance.had = list(dict.fromkeys([*instance.had, name]))
+        if answer is Answer.NO and believed and state.made:
+            instance.mark(part, made=None, had=True)
 
 
 def _is_hidden(instance: Instance, part: Part) -> bool:
@@ -153,8 +152,8 @@ def _after_start(board: Board, instance: Instance, part: Part, cause: str | None
     elif part.optional:
         board.warn(f"start failed on {where}, which is optional: {shortfall}")
         if part.status is None:
-            instance.undo.append(part.name)
-    elif part.name in instance.raised:
+            instance.mark(part, undo=True)
+    elif instance.of(part).raised:
         board.set_back(instance, Act.START, f"{part.name}: {shortfall}")
         _undo(instance, part)
     else:
@@ -163,9 +162,9 @@ def _after_start(board: Board, instance: Instance, part: Part, cause: str | None
 
 def _undo(instance: Instance, failed: Part) -> None:
     """Standby resources that came up stay, as they would on any node."""
-    raised = (each for each in instance.resources if each.name in instance.raised)
-    instance.undo = [each.name for each in raised if each is failed or not each.standby]
-    instance.raised = []
+    for part in instance.resources:
+        undo = instance.of(part).raised and (part is failed or not part.standby)
+        instance.mark(part, undo=undo, raised=False)
 
 
 def _after_stop(
@@ -178,20 +177,19 @@ def _after_stop(
         return
     if shortfall is not None:
         board.warn(f"stop failed on {where}, which is optional: {shortfall}")
-        instance.excused.append(part.name)
+        instance.mark(part, excused=True)
     elif cause is not None and not was_down:
         board.warn(f"stop reported a failure on {where}, but it is down: {cause}")
-    if part.status is None and part.name not in instance.undo:
-        instance.restarts.pop(part.name, None)
+    if part.status is None and not instance.of(part).undo:
+        instance.mark(part, begun=False, restarts=())
     _recheck_if_removed(board, instance)
-    instance.live = [name for name in instance.live if name != part.name]
-    instance.undo = [name for name in instance.undo if name != part.name]
+    instance.mark(part, live=False, undo=False)
 
 
 def _unstoppable(board: Board, instance: Instance, part: Part) -> str | None:
     """With neither script, nothing says that it has stopped. That need not keep it for ever."""
     orchestration = board.service.open
-    if part.name in instance.undo or (orchestration and orchestration.kind is Kind.UNPROVISION):
+    if instance.of(part).undo or (orchestration and orchestration.kind is Kind.UNPROVISION):
         return None
     helpless = part in instance.core and not any(p.stop or p.status for p in instance.core)
     return "it has no `stop` script" if helpless else None
@@ -220,16 +218,15 @@ def _after_provisioning(board: Board, instance: Instance, task: Task, cause: str
         _undo(instance, part)
         return
     if making:
-        instance.made[part.name] = True
+        instance.mark(part, made=True)
     else:
-        instance.made.pop(part.name, None)
-        instance.had = [name for name in instance.had if name != part.name]
+        instance.mark(part, made=None, had=False)
         _recheck_if_removed(board, instance)
     spec = board.service.spec
     wanted = spec.node(instance.name) and any(each.name == part.name for each in spec.resources)
     # A leader that has only cleared away what it left half made goes on to make it.
-    if part.name in instance.leading and (making or not (wanted and board.is_provisioning)):
-        instance.leading.remove(part.name)
+    if instance.of(part).leading and (making or not (wanted and board.is_provisioning)):
+        instance.mark(part, leading=False)
         # What the leader does to a shared resource changes what its followers see.
         for follower in board.others(instance):
             follower.recheck = True

@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from msgspec import Struct
+
 from trueup.drivers.services.duties import Act, Answer, Sight, Task
 from trueup.drivers.services.spec import Part, ServiceNode, ServiceSpec
+from trueup.model.copying import replace
 from trueup.model.records import Failure
-from trueup.model.runs import Verdict
+from trueup.model.runs import Ending, Verdict
 
 
 class Kind(StrEnum):
@@ -42,6 +45,33 @@ class Setback:
     until: float
 
 
+class PartState(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What is known of one resource on one node."""
+
+    # It may be running. That is so before its start is sent or once it is seen up, and ends only by
+    # a confirmed stop or a fence. Nothing else keeps a service off two nodes.
+    live: bool = False
+    # Whether its provision, or unprovision, is known to have finished. None if there is no trace.
+    made: bool | None = None
+    # It was whole once, and so may hold data, whatever a check has said since.
+    had: bool = False
+    # It is shared, and this node has begun to provision it as the leader.
+    leading: bool = False
+    # It is optional, and would not stop.
+    excused: bool = False
+    # The present start has started it; and it is left to undo, since that start has failed.
+    raised: bool = False
+    undo: bool = False
+    # Its start has been tried. With no `status`, an optional one gets no second try unasked.
+    begun: bool = False
+    # It has fallen and is being stopped, to be restarted; and when it lately was.
+    restarting: bool = False
+    restarts: tuple[float, ...] = ()
+
+
+_UNTOUCHED = PartState()
+
+
 @dataclass(slots=True, kw_only=True)
 class Instance:
     # As in force on the node. They follow the spec only once what they started is stopped.
@@ -64,28 +94,13 @@ class Instance:
 
     sight: Sight = field(default_factory=Sight)
     answered: bool = False
-    # The resources that may be running. One joins before its start is sent or when it is seen up,
-    # and leaves only by a confirmed stop or a fence. Nothing else keeps a service off two nodes.
-    live: list[str] = field(default_factory=list)
+    # By the resource's name. See `of` and `mark`.
+    parts: dict[str, PartState] = field(default_factory=dict)
     last_start: float = 0.0
-    # Whether each resource's provision, or unprovision, is known to have finished.
-    made: dict[str, bool] = field(default_factory=dict)
-    # Those that were whole once, and so may hold data, whatever a check has said since.
-    had: list[str] = field(default_factory=list)
-    # Shared resources that it has begun to provision as the leader.
-    leading: list[str] = field(default_factory=list)
-    # Optional resources that would not stop.
-    excused: list[str] = field(default_factory=list)
-    # What the present start has started, and what is left to undo of one that failed.
-    raised: list[str] = field(default_factory=list)
-    undo: list[str] = field(default_factory=list)
     # It has been whole, so a resource that is down has fallen.
     armed: bool = False
-    # Fallen resources that are being stopped, to be restarted.
-    restarting: list[str] = field(default_factory=list)
     fenced: bool = False
-    # The times of restarts, by resource, and of failures, within the restart window.
-    restarts: dict[str, list[float]] = field(default_factory=dict)
+    # The times of failures within the restart window.
     strikes: list[float] = field(default_factory=list)
     setbacks: dict[Act, Setback] = field(default_factory=dict)
 
@@ -100,7 +115,16 @@ class Instance:
     @property
     def engaged(self) -> bool:
         """The service may be running here."""
-        return any(part.name in self.live for part in self.core)
+        return any(self.of(part).live for part in self.core)
+
+    @property
+    def runs_any(self) -> bool:
+        """Like `engaged`, but a standby or optional resource counts too."""
+        return any(each.live for each in self.parts.values())
+
+    @property
+    def leading(self) -> bool:
+        return any(each.leading for each in self.parts.values())
 
     @property
     def core(self) -> list[Part]:
@@ -120,18 +144,34 @@ class Instance:
     def part(self, name: str) -> Part:
         return next(part for part in self.resources if part.name == name)
 
+    def of(self, part: Part) -> PartState:
+        return self.parts.get(part.name, _UNTOUCHED)
+
+    def mark(self, part: Part, **changes: Any) -> None:
+        self._put(part.name, replace(self.of(part), **changes))
+
+    def mark_all(self, **changes: Any) -> None:
+        for name, state in list(self.parts.items()):
+            self._put(name, replace(state, **changes))
+
+    def _put(self, name: str, state: PartState) -> None:
+        """One way to say that nothing is known, so that instances compare by what they mean."""
+        self.parts[name] = state
+        if state == _UNTOUCHED:
+            del self.parts[name]
+
     def must_stop(self, part: Part) -> bool:
         """Whether nothing but a confirmed stop will do."""
         return not part.optional or part in self.core
 
     def has(self, part: Part) -> bool:
-        return part.provision is None or self.made.get(part.name, False)
+        return part.provision is None or bool(self.of(part).made)
 
     def is_up(self, part: Part) -> Answer:
         if part.status is not None:
             return self.sight.up.get(part.name, Answer.UNKNOWN)
         # Without a check, one whose start has not succeeded is as good as down.
-        started = part.name in self.live and part.name not in self.undo
+        started = self.of(part).live and not self.of(part).undo
         return Answer.YES if started else Answer.NO
 
 
@@ -190,6 +230,17 @@ class Service:
     def open(self) -> Orchestration | None:
         return next((each for each in self.orchestrations[-1:] if each.verdict is None), None)
 
+    @property
+    def is_deleted(self) -> bool:
+        """The delete of its record has unprovisioned it."""
+        return any(
+            each.kind is Kind.UNPROVISION
+            and each.attempt is not None
+            and each.verdict is not None
+            and each.verdict.ending is Ending.SUCCEEDED
+            for each in self.orchestrations[-1:]
+        )
+
     def copy(self) -> Service:
         """What is frozen is shared, which `copy.deepcopy` does not know to do."""
         copied: Service = _copied(self)
@@ -209,13 +260,14 @@ class Service:
         return in_force != (spec.node(instance.name), spec.resources, spec.env, self.name)
 
     def new_instance(self, node: ServiceNode, heir_of: Instance | None = None) -> Instance:
+        inherited = heir_of.parts.items() if heir_of else ()
         return Instance(
             node=node,
             resources=self.spec.resources,
             env=self.spec.env,
             service_name=self.name,
             serial=heir_of.serial + 1 if heir_of else 1,
-            had=[*heir_of.had, *(n for n, made in heir_of.made.items() if made)] if heir_of else [],
+            parts={name: PartState(had=True) for name, old in inherited if old.had or old.made},
         )
 
 

@@ -58,9 +58,7 @@ class ServiceSteward:
     def tend(self, moves: Moves) -> None:
         view = moves.view
         while self._disowned:
-            service = self._disowned.pop()
-            _dismiss(moves, service, service.instances)
-            self._unsaved[service.uid] = None
+            self._drop(moves, self._disowned.pop())
         names, view.touched = view.touched, {}
         self._pending |= dict.fromkeys(map(instances.service_of, names))
         self._pending |= {uid: None for uid, due in self._due.items() if due <= moves.now}
@@ -97,10 +95,13 @@ class ServiceSteward:
         if (seq := transaction.seq(owner)) == self._owner_seq:
             return
         self._owner_seq = seq
-        for uid in services.disowned(transaction, self._annex):
-            if uid in self._services:
-                self._disowned.append(self._services[uid])
-                self._load(uid, None)
+        uids = services.disowned(transaction, self._annex)
+        self._disowned += [self._services[uid] for uid in uids if uid in self._services]
+
+    def _drop(self, moves: Moves, service: Service) -> None:
+        _dismiss(moves, service, service.instances)
+        self._load(service.uid, None)
+        self._unsaved[service.uid] = None
 
     def _open(self, moves: Moves, uid: str) -> Board:
         service = self._services[uid].copy()
@@ -129,6 +130,8 @@ class ServiceSteward:
         for node in board.glances:
             if glanced := view.current(instances.name_of(service.uid, node)):
                 view.put(replace(glanced, verified=0, due=moves.now + _GLANCE))
+        if service.is_deleted:
+            self._drop(moves, service)
 
     def _note_fences(self, uid: str) -> None:
         service = self._services.get(uid)
