@@ -16,7 +16,7 @@ SAMPLE = HERE / "composition.yaml"
 OWN = (
     ROOT / "lab" / "templates" / "small.yaml",
     HERE / "own-ports.yaml",
-    ROOT / "examples" / "openstack-web.yaml",
+    ROOT / "examples" / "openstack-web" / "stack.yaml",
 )
 # Heat 19 cannot boot a server that has no `networks`, which rules out most of the others.
 FROM_CORPUS = (

@@ -91,7 +91,7 @@ def test_yaml_values(files, written, value):
         ('{"Resources": {}\n"Outputs": {}}', "2: invalid JSON: expected ',' or '}'"),
         ('{"Description": "\\ud800"}', "1: a \\u escape"),
         ("resources:\n\ta: 1\n", "indent with spaces, not tabs"),
-        ("resources:\n  a:\xa0b\n  c: d\n", "line 2 has a no-break space"),
+        ("resources:\n  a: [b]\xa0\n", "on line 2, replace the no-break space (U+00A0)"),
         ("```yaml\nresources: {}\n```\n", "remove the Markdown fence"),
         ("resources: {}\n\x07", "2: control character U+0007"),
         ("resources: {}\noutput: {}\n", "2: unknown section 'output' in the stack file; did you"),
@@ -127,54 +127,3 @@ def test_a_json_file_is_never_read_as_yaml(files):
     text = '{"Resources": {}, "Description": tru}'
     assert "invalid JSON" in files.mistake(text, name="s.json")
     assert files.definition(text, name="s.yaml").resources == {}
-
-
-def nested(template, start, times):
-    for _ in range(times):
-        start = template.replace("@", start)
-    return start
-
-
-HUNDRED = json.dumps([str(n) for n in range(100)])
-LAUGHS = ", ".join(f"&a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(12))
-TOWER = ", ".join(f"&a{n + 1} [[[[*a{n}]]]]" for n in range(30))
-GROW = f"{{str_replace: {{template: {'x' * 100}, params: {{x: @}}}}}}"
-SUBS = nested(f"!Sub ['{'${a}' * 2000}', {{a: @}}]", "!Ref A", 5)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        pytest.param("[" * 200_000, "64 levels deep", id="flow nesting"),
-        pytest.param("- " * 200_000, "64 levels deep", id="block nesting"),
-        pytest.param('{"a":' * 200_000, "64 levels deep", id="JSON nesting"),
-        pytest.param(holding(f"[&a0 x, {TOWER}]"), "64 levels deep", id="nesting by alias"),
-        pytest.param(holding(f"[&a0 x, {LAUGHS}]"), "aliases expand", id="alias expansion"),
-        pytest.param(holding(nested(GROW, "x", 8)), "limit of 32 MiB", id="str_replace"),
-        pytest.param(
-            holding(
-                "{repeat: {template: x, for_each: "
-                f"{{a: &l {HUNDRED}, b: *l, c: *l, d: *l, e: *l}}}}}}"
-            ),
-            "limit of 32 MiB",
-            id="repeat",
-        ),
-        pytest.param(
-            f"Resources: {{A: {{Type: Test::Thing}}}}\nOutputs: {{out: {{Value: {SUBS}}}}}",
-            "limit of 32 MiB",
-            id="copies of a deferred call",
-        ),
-        pytest.param(
-            "resources: {}\nconditions:\n" + "".join(f"  c{n}: c{n + 1}\n" for n in range(2000)),
-            "64 levels deep",
-            id="nesting by condition",
-        ),
-    ],
-)
-def test_past_a_limit_the_file_is_refused(files, text, cause):
-    assert cause in files.mistake(text)
-
-
-def test_the_resource_count_is_limited(files, monkeypatch):
-    monkeypatch.setattr("trueup.template.limits.MAX_RESOURCES", 1)
-    assert "more resources than" in files.mistake("resources: {a: {}, b: {}}")

@@ -22,6 +22,7 @@ def stack(health, kind="Test::Thing", keys=""):
     ("health", "expected"),
     [
         ("{run: true}", Health(run="true")),
+        ("./up", Health(run="./up")),
         (
             "{run: ./up, every: 500ms, grace: {get_param: wait}, timeout: 2, repair: ./mend}",
             Health(run="./up", every=0.5, grace=300, timeout=2, repair="./mend"),
@@ -53,7 +54,7 @@ def test_on_a_resource_group_it_is_each_members(files):
 @pytest.mark.parametrize(
     ("health", "expected"),
     [
-        ("./up", "the health of resource 'a' must be a map"),
+        ("[./up]", "the health of resource 'a' must be a shell command"),
         ("{every: 5}", "the health of resource 'a' needs 'run'"),
         ("{run: ' '}", "must be a shell command"),
         ("{run: [a, b]}", "must be a shell command"),

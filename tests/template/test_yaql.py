@@ -26,7 +26,6 @@ def test_values(files, expression, data, expected):
     [
         ("$.data.(", "{get_attr: [thing, details]}", "the expression is not valid"),
         ("sequence().toList()", "{}", "CollectionTooLarge"),
-        ("'x' * 20000", "{}", "MemoryQuotaExceeded"),
         ("int($.data)", "{get_param: p}", "ValueError: (hidden)"),
         ("now()", "{}", "cannot be written as JSON"),
     ],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ from trueup.template.source import reading_with
 MOST_FILES, MOST_BYTES = 2000, MAX_FILE_BYTES
 TOO_MUCH = f"more than the limit of {MOST_FILES:,} files or {MOST_BYTES // MIB} MiB"
 _LONGEST_PATH, _LONGEST_PART = 1024, 255
+# Not all that is unprintable: ordinary names have no-break spaces, joiners and the like.
+_UNFIT = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,7 @@ class Unpacked:
 
 
 def _normal(name: str) -> str:
-    if not name or not name.isprintable() or len(name) > _LONGEST_PATH:
+    if not name or _UNFIT.search(name) or len(name) > _LONGEST_PATH:
         raise InputError(f"{name[:100]!r} cannot name an uploaded file")
     if any(len(part.encode()) > _LONGEST_PART for part in name.split("/")):
         raise InputError(f"{name[:100]!r} cannot name an uploaded file: a part is too long")

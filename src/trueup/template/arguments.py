@@ -11,6 +11,7 @@ from trueup.template.expressions import REFERENCE
 from trueup.template.folding import Folder
 from trueup.template.nodes import Node
 from trueup.template.parameters import Parameter
+from trueup.template.report import Report
 from trueup.template.templates import Template
 from trueup.template.terms import Call, Term, calls_in, deferred, known_parts, peek
 from trueup.template.values import BadValue, quote, texts_in
@@ -53,6 +54,8 @@ def bind_arguments(
             if environment.complete:
                 report.add(node.line, f"{owner}: property {quote(name)} is required")
             continue
+        # Each use reads the default anew.
+        folder.count(fallback.value, node.line)
         calls = list(calls_in(term))
         hidden = declared_hidden or any(call.hidden for call in calls)
         if not all(call.known for call in calls) or (calls and _is_structure(parameter, term)):
@@ -61,7 +64,7 @@ def bind_arguments(
                 outside.secrets.update(texts_in([*known_parts(term), fallback.value]))
             hidden = declared_hidden
         else:
-            given = _given(parameter, term, written)
+            given = _given(parameter, term, written, report)
             source = fallback if term is None else Given(given, report, written.line, owner)
             value = convert(parameter, source, hidden=hidden)
             if value is not None and not waits:
@@ -75,9 +78,9 @@ def bind_arguments(
     return bindings
 
 
-def _given(parameter: Parameter, term: Term, written: Node) -> Any:
+def _given(parameter: Parameter, term: Term, written: Node, report: Report) -> Any:
     if written.spelling is not None and written.value == term:
-        return parameter.written(written)
+        return parameter.written(written, report)
     value = peek(term)
     if parameter.kind == "list" and isinstance(value, list):
         return ["" if item is None else item for item in value]

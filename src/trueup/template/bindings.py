@@ -8,6 +8,7 @@ from typing import Any
 
 from trueup.model.masking import HIDDEN
 from trueup.template.environment import Environment, Given
+from trueup.template.limits import TooLarge
 from trueup.template.outside import Outside
 from trueup.template.parameters import Parameter
 from trueup.template.report import Report
@@ -77,7 +78,9 @@ def _explicit(value: Any, report: Report, line: int, origin: str = "") -> Given 
 def default_of(parameter: Parameter, report: Report) -> Given | None:
     node = parameter.default
     return (
-        None if node is None else Given(parameter.written(node), report, node.line, "the default")
+        None
+        if node is None
+        else Given(parameter.written(node, report), report, node.line, "the default")
     )
 
 
@@ -94,6 +97,9 @@ def convert(parameter: Parameter, given: Given, *, hidden: bool) -> Any:
                 constraint.check(value)
             except BadValue as error:
                 problems.append(error)
+            except TooLarge as error:
+                _complain(parameter, given, f"matching its pattern: {error}")
+                raise given.report.error() from None
     for problem in problems:
         _complain(parameter, given, problem.explain(hidden=hidden))
     return None if problems else value

@@ -13,6 +13,7 @@ from trueup.template.folding import Folder, Needs, Place
 from trueup.template.nodes import Node
 from trueup.template.terms import present
 from trueup.template.values import BadValue, to_text
+from trueup.template.wanted import NUMBER
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ class Settings:
         if key not in self.fields:
             return None
         node, what = self.fields[key], f"{key} of {self.owner}"
-        found = self._folder.known(node, Place(), what)
+        found = self._folder.known(node, Place(), what, NUMBER)
         try:
             if found is not None and found.hidden:
                 raise BadValue("it cannot come from a hidden parameter")
@@ -70,20 +71,30 @@ class Settings:
 
 
 def read_health(folder: Folder, node: Node, owner: str) -> Health:
-    keys = ("run", "every", "grace", "repair", "timeout")
-    settings = Settings(folder, node, f"the health of {owner}", keys)
+    owner = f"the health of {owner}"
+    if _is_bare(folder, node):
+        return Health(run=_command(folder, node, owner) or "")
+    settings = Settings(folder, node, owner, ("run", "every", "grace", "repair", "timeout"))
     settings.require("run")
     times = settings.given({"every": to_timeout, "grace": to_duration, "timeout": to_timeout})
     return Health(run=settings.command("run") or "", repair=settings.command("repair"), **times)
 
 
 def read_drain(folder: Folder, node: Node, owner: str) -> Drain:
-    owner, entry = f"the drain of {owner}", node.sole_entry()
-    if not isinstance(node.value, dict) or (entry and folder.form_of(folder.dialect, *entry)):
+    owner = f"the drain of {owner}"
+    if _is_bare(folder, node):
         return Drain(run=_command(folder, node, owner) or "")
     settings = Settings(folder, node, owner, ("run", "timeout"))
     settings.require("run")
     return Drain(run=settings.command("run") or "", **settings.given({"timeout": to_timeout}))
+
+
+def _is_bare(folder: Folder, node: Node) -> bool:
+    """Whether it is a command alone, which is short for `{run: COMMAND}`."""
+    entry = node.sole_entry()
+    return not isinstance(node.value, dict) or bool(
+        entry and folder.form_of(folder.dialect, *entry)
+    )
 
 
 def care_with_index(care: Care, variable: str, index: str) -> Care:

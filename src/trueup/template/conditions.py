@@ -150,12 +150,12 @@ def choose(folder: Folder, site: Site) -> Term:
         raise BadValue(f"leaving out the third argument {needs(WALLABY)}")
 
     def branch(index: int, place: Place) -> Term:
-        return folder.fold(branches[index], place) if index < len(branches) else ABSENT
+        return folder.fold(branches[index], place, site.wanted) if index < len(branches) else ABSENT
 
     holds = truth(folder, test)
     if holds is not None:
         return branch(0 if holds else 1, site.place)
-    doubtful = site.place._replace(doubtful=True)
+    doubtful = site.place.but(doubtful=True)
     return deferred(UNSETTLED, [branch(0, doubtful), branch(1, doubtful)])
 
 

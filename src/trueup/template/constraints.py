@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ipaddress
 import re
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 from trueup.model.masking import HIDDEN
+from trueup.template import isolated
 from trueup.template.dialects import OCATA, Dialect
+from trueup.template.limits import TooLarge
 from trueup.template.nodes import Node
 from trueup.template.report import Report
 from trueup.template.values import BadValue, quote, texts_in, to_boolean, to_number, to_text
@@ -114,6 +115,8 @@ class ConstraintReader:
             yield replace(self._build(name, node), description=description)
         except BadValue as error:
             self.report.add(node.line, f"{name} of {self.owner}: {error.explain(hidden=False)}")
+        except TooLarge as error:
+            self.report.stop(node.line, f"{name} of {self.owner}: {error}")
 
     def _build(self, name: str, node: Node) -> Constraint:
         if name in ("allowed_values", "AllowedValues"):
@@ -134,6 +137,8 @@ class ConstraintReader:
 
     def _numbers(self, node: Node, keys: tuple[str, ...]) -> dict[str, float]:
         fields = self.report.fields(node, f"a constraint of {self.owner}", keys)
+        for each in fields.values():
+            self.report.check_number(each)
         return {key: to_number(n.value) for key, n in fields.items() if n.value is not None}
 
     def _allowed_values(self, node: Node) -> Constraint:
@@ -200,13 +205,11 @@ def _format(test: Callable[[str], object], name: str) -> Constraint:
 
 
 def _pattern(text: str, *, java: bool) -> Constraint:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            pattern = re.compile(_from_java(text) if java else text)
-    except (re.error, OverflowError, RecursionError, ValueError) as error:
-        raise BadValue(f"not a valid regular expression: {error}") from None
+    pattern = _from_java(text) if java else text
+    # Only to see that it is valid.
+    isolated.matches(pattern, "")
     demand = f"must match the pattern {text.strip()}"
-    return Constraint(lambda value: bool(pattern.fullmatch(to_text(value))), demand, each=True)
+    return Constraint(lambda value: isolated.matches(pattern, to_text(value)), demand, each=True)
 
 
 def _from_java(pattern: str) -> str:

@@ -43,16 +43,18 @@ class Draft:
 
 
 class Drafts:
-    def __init__(self) -> None:
+    def __init__(self, budget: limits.Budget) -> None:
+        self._budget = budget
         self._drafts: dict[str, Draft] = {}
         # Noted ahead of the drafts themselves, since a server may come before its network.
         self.former_names: dict[str, str] = {}
 
     def add(self, path: tuple[str, ...], draft: Draft) -> None:
         name, report = ".".join(path), draft.report
-        if len(self._drafts) >= limits.MAX_RESOURCES:
-            report.add(draft.line, limits.TOO_MANY)
-            raise report.error()
+        self._budget.resources += 1
+        self._budget.dependencies += len(draft.keys.needs)
+        if excess := self._budget.excess():
+            report.stop(draft.line, excess)
         if name in self._drafts:
             other = self._drafts[name]
             where = f"{other.report.file}:{other.line}"
@@ -78,8 +80,7 @@ class Drafts:
 
     def definition(self, outputs: Mapping[str, Term], secrets: Collection[str]) -> Definition:
         needs = self._flatten(self._ordered())
-        typed = {name: (self._drafts[name].type, self._drafts[name].properties) for name in needs}
-        if implicit := implicit_needs(typed):
+        if implicit := self._implicit(needs):
             needs = graph.extend(needs, {n: _from_outside(n, each) for n, each in implicit.items()})
         resources: dict[str, Resource] = {}
         parts: dict[str, list[Resource]] = defaultdict(list)
@@ -109,14 +110,23 @@ class Drafts:
         ordered = tuple(sorted(secrets, key=lambda text: (-len(text), text)))
         return self._with_members(Definition(resources, echoes.encoded(outputs), ordered, patterns))
 
+    def _implicit(self, needs: Mapping[str, Collection[str]]) -> dict[str, set[str]]:
+        typed = {name: (self._drafts[name].type, self._drafts[name].properties) for name in needs}
+        found, total = {}, sum(map(len, needs.values()))
+        for name, wanted in implicit_needs(typed):
+            found[name] = wanted
+            total += len(wanted)
+            if total > limits.MAX_DEPENDENCIES:
+                self._drafts[name].report.stop(self._drafts[name].line, limits.TOO_TANGLED)
+        return found
+
     def _with_members(self, definition: Definition) -> Definition:
         rosters = {name: range(pattern.size) for name, pattern in definition.patterns.items()}
         try:
             return resize_all(definition, rosters)
         except CannotResize as error:
             draft = self._drafts[error.group]
-            draft.report.add(draft.line, str(error))
-            raise draft.report.error() from None
+            draft.report.stop(draft.line, str(error))
 
     def _ordered(self) -> dict[str, set[str]]:
         """What each draft needs, in dependency order. Empty if there is a cycle."""
@@ -124,7 +134,7 @@ class Drafts:
         for with_doubtful in (True, False):
             needs = {
                 name: draft.keys.needs.surely | draft.keys.needs.perhaps
-                if with_doubtful
+                if with_doubtful and draft.keys.needs.perhaps
                 else draft.keys.needs.surely
                 for name, draft in self._drafts.items()
             }
@@ -173,8 +183,7 @@ class Drafts:
                     contents[name] = {name}
             total += len(found)
             if total > limits.MAX_DEPENDENCIES:
-                draft.report.add(draft.line, limits.too_many_dependencies())
-                raise draft.report.error()
+                draft.report.stop(draft.line, limits.TOO_TANGLED)
         return flat
 
 

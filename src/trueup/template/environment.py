@@ -118,7 +118,7 @@ def _add_file(
                 if section == "parameters":
                     report.unknown(node.line, "parameter", name, declared)
             elif node.value is not None:
-                value = declared[name].written(node)
+                value = declared[name].written(node, report)
                 strategy = environment.strategies.get(name, fallback)
                 if name in values and strategy != "overwrite":
                     try:

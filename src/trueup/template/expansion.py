@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from trueup.model.care import Care
 from trueup.model.copying import replace
-from trueup.model.driver import Driver
-from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, Member, Policy
+from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, Member
 from trueup.model.pools import POOL_TYPE
-from trueup.model.services import INSTANCE_TYPE
 from trueup.template import limits
 from trueup.template.arguments import bind_arguments
 from trueup.template.bindings import Bindings
 from trueup.template.care import care_with_index
 from trueup.template.compilation import Compilation, Position
 from trueup.template.drafts import Draft
-from trueup.template.folding import Folder, Needs, Place, Referent
+from trueup.template.folding import Folder, Needs, Referent
 from trueup.template.groups import (
     RESOURCE_GROUP,
     Members,
@@ -28,30 +24,16 @@ from trueup.template.groups import (
     with_open_index,
 )
 from trueup.template.keys import Keys
+from trueup.template.kinds import Kind, Kinds
 from trueup.template.nodes import Node
-from trueup.template.policies import UpdatePolicy
-from trueup.template.properties import as_properties, check_properties, fold_properties, translate
+from trueup.template.policies import GroupSettings, UpdatePolicy
+from trueup.template.properties import as_properties, check_properties, translate
 from trueup.template.referents import NONE_TYPE, Group, Nested, Plain, Unexpanded
 from trueup.template.server_ports import SERVER_TYPE, Part, split_server
 from trueup.template.serving import Serving, entry_of
 from trueup.template.templates import Template
 from trueup.template.terms import ID_OUTPUT, INDEX, UNKNOWN, Term, open_index
 from trueup.template.values import BadValue
-
-WITH_MEMBERS = (RESOURCE_GROUP, GROUP_TYPE, POOL_TYPE)
-
-
-@dataclass(frozen=True, slots=True)
-class Kind:
-    """What a resource's type comes to. With neither driver nor members, it is a mistake."""
-
-    type: str = ""
-    driver: Driver[Any] | None = None
-    template: Template | None = None
-
-    @property
-    def has_members(self) -> bool:
-        return self.template is not None or self.type in WITH_MEMBERS
 
 
 class Use(NamedTuple):
@@ -67,7 +49,7 @@ class Use(NamedTuple):
     line: int
     owner: str
     # Of a Trueup::Group or a pool. Its member is None if that is unknown or mistaken.
-    policy: Policy | None = None
+    group: GroupSettings | None = None
     member: Use | None = None
     update_policy: UpdatePolicy | None = None
 
@@ -79,75 +61,14 @@ class Expander:
         self,
         compilation: Compilation,
         folder: Folder,
+        kinds: Kinds,
         compile_nested: Callable[[Compilation, Template, Bindings, Position], Nested],
     ) -> None:
         self._compilation = compilation
         self._folder = folder
         self._report = folder.report
         self._compile_nested = compile_nested
-        self._kinds: dict[str, Kind] = {}
-
-    def kind(
-        self, type_name: str, path: tuple[str, ...], files: tuple[Path, ...], line: int, owner: str
-    ) -> Kind:
-        try:
-            return self._kind(type_name, path, files)
-        except BadValue as error:
-            self._report.add(line, f"{owner}: {error.explain(hidden=False)}")
-            return Kind()
-
-    def _kind(self, type_name: str, path: tuple[str, ...], files: tuple[Path, ...]) -> Kind:
-        registry = self._compilation.environments.registry
-        shared = not registry.overrides(path)
-        if shared and type_name in self._kinds:
-            return self._kinds[type_name]
-        meaning = registry.resolve(type_name, self._folder.inputs.folder, path, files)
-        if isinstance(meaning, str):
-            kind = self._built_in(meaning)
-        else:
-            kind = Kind(template=self._compilation.template(meaning))
-            if meaning.resolve() in files:
-                loop = [*files[files.index(meaning.resolve()) :], meaning]
-                raise BadValue(f"a template includes itself: {' -> '.join(f.name for f in loop)}")
-        if shared:
-            self._kinds[type_name] = kind
-        return kind
-
-    def _built_in(self, type_name: str) -> Kind:
-        if type_name == MEMBER_TYPE:
-            raise BadValue(f"{MEMBER_TYPE} is not for stack files; name a template as the type")
-        if type_name == INSTANCE_TYPE:
-            raise BadValue(f"{INSTANCE_TYPE} is not for stack files")
-        if type_name in (RESOURCE_GROUP, GROUP_TYPE):
-            return Kind(type_name)
-        return Kind(type_name, self._compilation.driver(type_name))
-
-    def fold(
-        self,
-        kind: Kind,
-        node: Node,
-        place: Place,
-        path: tuple[str, ...],
-        files: tuple[Path, ...],
-        owner: str,
-    ) -> dict[str, Term] | None:
-        """A resource's properties, read in the way that its type wants them."""
-        aws = self._folder.dialect.aws and not kind.type.startswith("OS::")
-        if (encodes := aws or kind.type.startswith("AWS::")) != place.encodes:
-            place = place._replace(encodes=encodes)
-        terms = fold_properties(self._folder, node, place, kind.driver, owner)
-        definition = node.child("resource_def") if kind.type == RESOURCE_GROUP else None
-        written = definition and definition.child("properties")
-        folded = (terms or {}).get("resource_def")
-        if written and isinstance(folded, dict) and isinstance(folded.get("properties"), dict):
-            # Only now is the members' type known, which says what is to keep its source text.
-            member = (*path, "0")
-            try:
-                inner = self._kind(str(folded.get("type")), member, files)
-            except BadValue:
-                return terms
-            folded["properties"] = self.fold(inner, written, place, member, files, owner)
-        return terms
+        self._kinds = kinds
 
     def announce(self, position: Position) -> None:
         if position.keys.renamed_from:
@@ -164,8 +85,8 @@ class Expander:
             self._report.add(use.line, f"{use.owner} has members, so it cannot have an external_id")
         elif len(use.position.path) > limits.MAX_NESTING:
             problem = f"templates and groups are nested more than {limits.MAX_NESTING} levels deep"
-            self._folder.stop(use.line, f"{use.owner}: {problem}")
-        elif keys.enclosed and (use.policy or use.update_policy or use.kind.type == POOL_TYPE):
+            self._report.stop(use.line, f"{use.owner}: {problem}")
+        elif keys.enclosed and (use.group or use.update_policy or use.kind.type == POOL_TYPE):
             what = "a group with an update_policy" if use.update_policy else f"a {use.kind.type}"
             where = (
                 "a group's or a pool's member"
@@ -188,8 +109,8 @@ class Expander:
             return self._nested(use, use.kind.template)
         if use.kind.type == POOL_TYPE:
             return self._pool(use, draft)
-        if use.member is not None:
-            return self._serving(use, use.member, draft)
+        if use.group is not None and use.member is not None:
+            return self._serving(use, use.group, use.member, draft)
         if use.kind.type == RESOURCE_GROUP and use.properties is not None:
             members = read_members(self._folder, use.properties, use.node, use.owner)
             return self._group(use, members, draft)
@@ -217,10 +138,13 @@ class Expander:
         draft.type, draft.properties = POOL_TYPE, pool.properties or {}
         return Plain(pool.position.name, POOL_TYPE, pool.kind.driver)
 
-    def _serving(self, group: Use, member: Use, draft: Draft) -> Referent:
+    def _serving(self, group: Use, given: GroupSettings, member: Use, draft: Draft) -> Referent:
+        # The pattern counts as one of them.
+        self._compilation.budget.resources += max(given.size - 1, 0)
         referent, head = self._pattern(member), member.position.name
         entry = entry_of(head, open_index(head), open_index(INDEX))
-        draft.type, draft.policy, draft.pattern_entry = GROUP_TYPE, group.policy, entry
+        draft.type, draft.pattern_entry = GROUP_TYPE, entry
+        draft.policy = replace(given.policy, roster=tuple(range(given.size)))
         identity = self._compilation.outside.stack_id(group.position.path)
         outputs = self._compilation.drafts.outputs_of(head)
         return Serving(group.position.name, identity, referent, entry["attributes"], outputs)
@@ -261,7 +185,7 @@ class Expander:
         line = server.node.at(["networks", part.index]).line
         owner = f"{server.owner}, networks[{part.index}]"
         try:
-            kind = self._built_in(part.type)
+            kind = self._kinds.built_in(part.type)
         except BadValue as error:
             self._report.add(line, f"{owner}: {error.explain(hidden=False)}")
             kind = Kind()
@@ -270,7 +194,11 @@ class Expander:
         return name
 
     def _nested(self, use: Use, template: Template) -> Nested:
-        keys = use.position.keys
+        keys, budget = use.position.keys, self._compilation.budget
+        fewest = self._compilation.fewest(template, use.position.path, use.position.files)
+        if budget.resources + fewest > limits.MAX_RESOURCES:
+            self._report.stop(use.line, f"{use.owner}: {limits.TOO_MANY}")
+        self._folder.charge(template.size, use.line)
         bindings = bind_arguments(
             self._folder,
             template,
@@ -291,6 +219,13 @@ class Expander:
         )
         return self._compile_nested(self._compilation, template, bindings, position)
 
+    def _foresee(self, group: Use, before: limits.Budget, count: int) -> None:
+        """Judge a ResourceGroup by its first member, since counts multiply through nesting."""
+        member = self._compilation.budget.plus(before, -1)
+        everywhere = limits.Budget().plus(member, count * group.position.copies)
+        if excess := before.plus(member, count).excess() or everywhere.excess():
+            self._report.stop(group.line, f"{group.owner}: {excess}")
+
     def _group(self, use: Use, members: Members, draft: Draft) -> Referent:
         if members.type is None:
             return Unexpanded()
@@ -302,16 +237,19 @@ class Expander:
         rolling, group = use.update_policy, use.position.name
         # A group's `health` is that of each member.
         care = replace(use.position.keys.care, min_ready=rolling.pause if rolling else 0.0)
-        outer = replace(use.position, keys=replace(use.position.keys, care=Care()))
         # One member stands for an unknown number, so that the definition is still checked.
-        for name in ["0"] if members.names is None else members.names:
+        names = ["0"] if members.names is None else members.names
+        inherited, copies = replace(use.position.keys, care=Care()), use.position.copies
+        outer = replace(use.position, keys=inherited, copies=copies * len(names))
+        before = replace(self._compilation.budget)
+        for name in names:
             keys = Keys(
                 doubtful=members.names is None,
                 care=care_with_index(care, members.index_var, name),
                 member=Member(group, int(name)) if rolling else None,
             )
             position = outer.child(name, keys)
-            kind = self.kind(members.type, position.path, position.files, line, owner)
+            kind = self._kinds.of(members.type, position.path, position.files, line, owner)
             if kind.type in (GROUP_TYPE, POOL_TYPE):
                 self._report.add(line, f"{owner} cannot be a {kind.type}")
                 return Unexpanded()
@@ -323,6 +261,8 @@ class Expander:
             made[name] = self.expand(
                 Use(kind, position, terms, members.metadata, node, line, owner)
             )
+            if len(made) == 1:
+                self._foresee(use, before, len(names))
         if rolling is not None:
             draft.type, draft.policy = GROUP_TYPE, rolling.policy(tuple(map(int, made)))
             draft.entries = [entry_of(f"{group}.{n}", f"{group}.{n}", n) for n in made]

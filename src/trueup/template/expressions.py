@@ -115,8 +115,8 @@ class _Evaluation:
         if name == SECRET:
             return arguments[0]
         if name == REFERENCE:
-            return self.resolver.reference(arguments[0])
-        if name in (ATTRIBUTE, OPEN_ATTRIBUTE):
+            result = self.resolver.reference(arguments[0])
+        elif name in (ATTRIBUTE, OPEN_ATTRIBUTE):
             result = self.attribute(arguments[0], arguments[1:], name == OPEN_ATTRIBUTE)
         elif name in FUNCTIONS:
             result = FUNCTIONS[name](arguments)

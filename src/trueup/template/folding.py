@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, NoReturn, Protocol
+from typing import Any, NamedTuple, Protocol
+
+import msgspec
 
 from trueup.template import limits
 from trueup.template.dialects import UNSUPPORTED, Dialect
@@ -32,18 +34,18 @@ from trueup.template.terms import (
     present,
 )
 from trueup.template.values import BadValue, dig, kind_of
+from trueup.template.wanted import Wanted
 
 _BEFOREHAND = "cannot depend on a resource: it has to be known before anything is made"
 _ALIKE = "cannot depend on the index: members differ only in properties"
 
 
-@dataclass(frozen=True, slots=True)
-class Needs:
+class Needs(msgspec.Struct, frozen=True, gc=False):
     """The resources that one resource refers to. Only those of a `Place` are ever added to."""
 
-    surely: set[str] = field(default_factory=set)
+    surely: set[str] = msgspec.field(default_factory=set)
     # In a branch of a condition that is unknown.
-    perhaps: set[str] = field(default_factory=set)
+    perhaps: set[str] = msgspec.field(default_factory=set)
 
     def __len__(self) -> int:
         return len(self.surely) + len(self.perhaps)
@@ -57,7 +59,7 @@ class Needs:
 NO_NEEDS = Needs()
 
 
-class Place(NamedTuple):
+class Place(msgspec.Struct, frozen=True, gc=False):
     """Where a value stands, as far as that changes its meaning."""
 
     # None where resources cannot be referred to.
@@ -73,14 +75,18 @@ class Place(NamedTuple):
     # In the member of a Trueup::Group or a pool: functions are given the index, and not `%index%`.
     indexed: bool = False
 
+    def but(self, **changes: Any) -> Place:
+        return msgspec.structs.replace(self, **changes)
 
-@dataclass(frozen=True, slots=True)
-class Site:
+
+class Site(msgspec.Struct, frozen=True, gc=False):
     """One call, as written."""
 
     name: str
     argument: Node
     place: Place
+    # Of its result.
+    wanted: Wanted | None = None
 
     @property
     def line(self) -> int:
@@ -135,45 +141,57 @@ class Folder:
     omitted: set[str] = field(default_factory=set)
     depth: int = 0
 
-    def fold(self, node: Node, place: Place) -> Term:
+    def fold(self, node: Node, place: Place, wanted: Wanted | None = None) -> Term:
         value = node.value
         if isinstance(value, str):
             return self._text(value, place, node.line)
         if not isinstance(value, list | dict):
-            return node.text if place.verbatim else value
+            return self.scalar(node, place, wanted)
         self.descend(node.line)
         try:
             if isinstance(value, list):
-                return [term for item in value if (term := self.fold(item, place)) is not ABSENT]
-            return self._fold_map(node, place)
+                terms = [self.fold(item, place, wanted and wanted.inside) for item in value]
+                return [term for term in terms if term is not ABSENT]
+            return self._fold_map(node, place, wanted)
         finally:
             self.depth -= 1
+
+    def scalar(self, node: Node, place: Place, wanted: Wanted | None) -> Any:
+        if place.verbatim or (wanted and wanted.text and node.retyped):
+            return node.text
+        if wanted and wanted.number:
+            self.report.check_number(node)
+        return node.value
 
     def descend(self, line: int) -> None:
         # A file's own depth is already limited, but conditions can nest through their names.
         self.depth += 1
         if self.depth > limits.MAX_DEPTH:
-            self.stop(line, limits.TOO_DEEP)
+            self.report.stop(line, limits.TOO_DEEP)
 
-    def _fold_map(self, node: Node, place: Place) -> Term:
+    def _fold_map(self, node: Node, place: Place, wanted: Wanted | None) -> Term:
         if entry := node.sole_entry():
             if form := self.form_of(self.dialect, *entry):
-                return self._call(form, *entry, place)
+                return self._call(form, *entry, place, wanted)
         elif not self.dialect.hot:
             for key, item in node.value.items():
                 if key.startswith("Fn::"):
                     return self.fail(item.line, f"{key} must be the only key of its map")
         entries = {}
         for key, item in node.value.items():
-            if (term := self.fold(item, place)) is not ABSENT:
+            if (term := self.fold(item, place, wanted and wanted.at(key))) is not ABSENT:
                 entries[key] = term
         return entries
 
-    def _call(self, form: Form, name: str, argument: Node, place: Place) -> Term:
+    def _call(
+        self, form: Form, name: str, argument: Node, place: Place, wanted: Wanted | None
+    ) -> Term:
         try:
-            term = form(self, Site(name, argument, place._replace(nested=True)))
+            term = form(self, Site(name, argument, place.but(nested=True), wanted))
         except BadValue as error:
             return self.fail(argument.line, f"{name}: {error.explain(hidden=False)}")
+        except limits.TooLarge as error:
+            self.report.stop(argument.line, f"{name}: {error}")
         if isinstance(term, str):
             return self._text(term, place, argument.line)
         if name == "Fn::Sub" and place.indexed and place.nested and isinstance(term, Call):
@@ -200,26 +218,30 @@ class Folder:
                         function.check(position, peek(term))
                 return deferred(name, terms)
             value = function(peek(terms) if calls else terms)
+            size = limits.size_of(value)
         except BadValue as error:
             return self.fail(line, f"{label(name)}: {error.explain(hidden=hidden)}")
         except limits.TooLarge as error:
-            self.stop(line, f"{label(name)}: {error}")
-        self.count(value, line)
+            self.report.stop(line, f"{label(name)}: {error}")
+        self.charge(size, line)
         return Call(name, terms, hidden=True, known=True, value=value) if hidden else value
 
     def count(self, value: Any, line: int) -> None:
-        """Charge for a value that was computed, or copied from elsewhere, against the limits."""
+        """Charge for a value that was copied from elsewhere, against the limits."""
         try:
-            self.budget.spent += limits.size_of(value)
+            self.charge(limits.size_of(value, stored=True), line)
         except limits.TooLarge as error:
-            self.stop(line, str(error))
-        if self.budget.spent > limits.MAX_TOTAL_SIZE:
-            self.stop(line, limits.TOO_LARGE)
+            self.report.stop(line, str(error))
+
+    def charge(self, size: int, line: int) -> None:
+        self.budget.size += size
+        if self.budget.size > limits.MAX_TOTAL_SIZE:
+            self.report.stop(line, limits.TOO_LARGE)
 
     def copy(self, term: Term, line: int) -> Term:
         """As `count`, for a term from another template, which may have grown with each passing."""
         if isinstance(term, Call | list | dict) and depth_of(term) > limits.MAX_DEPTH:
-            self.stop(line, limits.TOO_DEEP)
+            self.report.stop(line, limits.TOO_DEEP)
         self.count(encode(term), line)
         return term
 
@@ -233,9 +255,11 @@ class Folder:
                 return "" if function == "get_param" else None
         return term
 
-    def known(self, node: Node, place: Place, what: str) -> Known | None:
+    def known(
+        self, node: Node, place: Place, what: str, wanted: Wanted | None = None
+    ) -> Known | None:
         """A value that is needed before the apply. None if it is unknown or mistaken."""
-        return self.settled(present(self.fold(node, place)), node.line, what)
+        return self.settled(present(self.fold(node, place, wanted)), node.line, what)
 
     def settled(self, term: Term, line: int, what: str, advice: str = "") -> Known | None:
         """As `known`, for what is already folded."""
@@ -253,7 +277,7 @@ class Folder:
             return node.text
         # Not even a nested template's constant output will do: the order in which templates are
         # expanded is worked out from names.
-        found = self.known(node, place._replace(needs=None, verbatim=True, nested=False), what)
+        found = self.known(node, place.but(needs=None, verbatim=True, nested=False), what)
         if found is None:
             return None
         if found.hidden:
@@ -267,7 +291,3 @@ class Folder:
     def fail(self, line: int, message: str) -> Term:
         self.report.add(line, message)
         return UNKNOWN
-
-    def stop(self, line: int, message: str) -> NoReturn:
-        self.report.add(line, message)
-        raise self.report.error()

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import difflib
 import functools
+import itertools
 from collections.abc import Mapping
 
-from trueup.template import conditions, lookups, yaql_function
+from trueup.template import conditions, isolated, lookups
 from trueup.template.dialects import (
     ICEHOUSE,
     JUNO,
@@ -26,18 +27,25 @@ from trueup.template.heat_functions import URL_PARTS
 from trueup.template.nodes import Node
 from trueup.template.terms import UNKNOWN, Term
 from trueup.template.values import BadValue
+from trueup.template.wanted import TEXT, TEXTS, Wanted
+
+# By their names: the arguments whose scalars are only ever put into text.
+_WANTED = {"params": Wanted(inside=TEXT), "for_each": Wanted(inside=TEXTS), "index": TEXT}
+_URL = Wanted(entries={"query": TEXTS}, inside=TEXT)
 
 
-def _whole(folder: Folder, site: Site) -> Term:
-    """One argument, which may itself be a call."""
-    return folder.apply(site.name, [folder.fold(site.argument, site.place)], site.line)
+def _joining(folder: Folder, site: Site) -> Term:
+    """Of a list of maps or lists, each of which is a part of the result."""
+    parts = folder.fold(site.argument, site.place, Wanted(inside=site.wanted))
+    return folder.apply(site.name, [parts], site.line)
 
 
 def _arguments(folder: Folder, site: Site) -> list[Term]:
     function = FUNCTIONS[site.name]
     most = None if function.variadic else len(function.takes)
     nodes = site.listed(function.required, most, ", ".join(function.takes))
-    return [folder.fold(node, site.place) for node in nodes]
+    names = itertools.chain(function.takes, itertools.repeat(""))
+    return [folder.fold(node, site.place, _WANTED.get(next(names))) for node in nodes]
 
 
 def _listed(folder: Folder, site: Site) -> Term:
@@ -46,7 +54,7 @@ def _listed(folder: Folder, site: Site) -> Term:
 
 def _comparing(folder: Folder, site: Site) -> Term:
     """Literals keep their types, or they would never equal a parameter's numbers."""
-    return _listed(folder, Site(site.name, site.argument, site.place._replace(verbatim=False)))
+    return _listed(folder, Site(site.name, site.argument, site.place.but(verbatim=False)))
 
 
 def _keyed(folder: Folder, site: Site) -> list[Term] | None:
@@ -56,7 +64,9 @@ def _keyed(folder: Folder, site: Site) -> list[Term] | None:
         raise BadValue(f"expected a map with {' and '.join(required)}")
     refused = folder.dialect.refusing({"permutations": PIKE}) if site.name == "repeat" else {}
     fields = folder.report.fields(site.argument, site.name, function.takes, refused)
-    terms = [folder.fold(fields[key], site.place) for key in function.takes if key in fields]
+    wanted = {**_WANTED, "template": site.wanted and site.wanted.inside}
+    given = [key for key in function.takes if key in fields]
+    terms = [folder.fold(fields[key], site.place, wanted.get(key)) for key in given]
     missing = [key for key in required if key not in fields]
     if missing and len(fields) == len(site.argument.value):
         raise BadValue(f"needs {' and '.join(missing)}")
@@ -97,16 +107,16 @@ def _repeat(folder: Folder, site: Site) -> Term:
 
 
 def _yaql(folder: Folder, site: Site) -> Term:
-    terms = _keyed(folder, Site(site.name, site.argument, site.place._replace(verbatim=False)))
+    terms = _keyed(folder, Site(site.name, site.argument, site.place.but(verbatim=False)))
     if terms is None:
         return UNKNOWN
     if isinstance(terms[0], str):
-        yaql_function.parse(terms[0])
+        isolated.check_yaql(terms[0])
     return folder.apply(site.name, terms if terms[1:] else [*terms, {}], site.line)
 
 
 def _make_url(folder: Folder, site: Site) -> Term:
-    parts = folder.fold(site.argument, site.place)
+    parts = folder.fold(site.argument, site.place, _URL)
     for key in parts if isinstance(parts, dict) else ():
         if key not in URL_PARTS:
             raise BadValue(f"unknown part {{}}{folder.report.hint(key, URL_PARTS)}", key)
@@ -114,7 +124,7 @@ def _make_url(folder: Folder, site: Site) -> Term:
 
 
 def _join(folder: Folder, site: Site) -> Term:
-    return _listed(folder, Site(site.name, site.argument, site.place._replace(verbatim=True)))
+    return _listed(folder, Site(site.name, site.argument, site.place.but(verbatim=True)))
 
 
 def _select(folder: Folder, site: Site) -> Term:
@@ -124,7 +134,8 @@ def _select(folder: Folder, site: Site) -> Term:
 
 def _base64(folder: Folder, site: Site) -> Term:
     name = site.name if site.place.encodes else HEAT_PREFIX + site.name
-    return _whole(folder, Site(name, site.argument, site.place._replace(verbatim=True)))
+    text = folder.fold(site.argument, site.place.but(verbatim=True))
+    return folder.apply(name, [text], site.line)
 
 
 def _refusal(reason: str) -> Form:
@@ -150,15 +161,15 @@ _HOT: Mapping[str, tuple[str, Form]] = {
     "repeat": (KILO, _repeat),
     "digest": (KILO, _listed),
     "str_split": (LIBERTY, _listed),
-    "map_merge": (MITAKA, _whole),
+    "map_merge": (MITAKA, _joining),
     "if": (NEWTON, conditions.choose),
     "map_replace": (NEWTON, _listed),
     "yaql": (NEWTON, _yaql),
     "filter": (OCATA, _comparing),
     "str_replace_strict": (OCATA, _str_replace),
     "contains": (PIKE, _comparing),
-    "list_concat": (PIKE, _whole),
-    "list_concat_unique": (PIKE, _whole),
+    "list_concat": (PIKE, _joining),
+    "list_concat_unique": (PIKE, _joining),
     "make_url": (PIKE, _make_url),
     "str_replace_vstrict": (PIKE, _str_replace),
 }

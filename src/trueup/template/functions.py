@@ -12,7 +12,7 @@ from typing import Any
 
 from trueup.template import aws_functions as aws
 from trueup.template import heat_functions as heat
-from trueup.template import yaql_function
+from trueup.template import isolated
 from trueup.template.parameters import convert_late
 from trueup.template.values import BadValue, kind_of
 
@@ -80,7 +80,7 @@ FUNCTIONS: Mapping[str, Function] = {
     "str_replace_strict": Function(heat.str_replace_strict, _REPLACE),
     "str_replace_vstrict": Function(heat.str_replace_vstrict, _REPLACE),
     "str_split": Function(heat.str_split, {**_SPLIT, "index": _INDEX}, optional=1),
-    "yaql": Function(yaql_function.query, {"expression": _TEXT, "data": _ANY}, optional=1),
+    "yaql": Function(isolated.yaql, {"expression": _TEXT, "data": _ANY}, optional=1),
     "Fn::Base64": Function(aws.encode_base64, {"text": _SCALAR}),
     "Fn::Cidr": Function(aws.cidr, {"block": _TEXT, "count": _INDEX, "bits": _INDEX}),
     "Fn::Contains": Function(aws.contains, {"list": _LIST, "value": _SCALAR}),

@@ -3,17 +3,18 @@
 import hashlib
 import itertools
 import json
-import math
 import re
 from collections.abc import Hashable, Iterable
 from typing import Any
 from urllib.parse import quote, urlencode, urlunsplit
 
-from trueup.template.limits import VALUE_SIZE, check_size, size_of
+from trueup.template.limits import VALUE_SIZE, check_search, check_size, size_of
 from trueup.template.values import BadValue, dig, kind_of, to_boolean, to_integer, to_text
 
 URL_PARTS = ("scheme", "username", "password", "host", "port", "path", "query", "fragment")
 _DIGESTS = sorted(name for name in hashlib.algorithms_guaranteed if "shake" not in name)
+# No valid text holds it.
+_BLANK = "\ud800"
 _MEMBER = re.compile(r"\.member\.([0-9]{1,9})\.(.*)")
 
 
@@ -90,22 +91,26 @@ def _replace(template: str, params: dict[str, Any]) -> tuple[str, list[str]]:
     """The result, and the keys that it did not use."""
     if "" in params:
         raise BadValue("a key in params is empty")
-    # Even places hold what is left of the template, odd ones hold values: those are not rescanned.
-    pieces, unused, size = [template], [], len(template)
+    check_search(len(template), len(params))
+    # What a key has taken is blanked out, so that no later key is found in it or across it.
+    rest, unused, size = template, [], len(template)
+    found: list[tuple[int, int, str]] = []
     for key in sorted(params, key=lambda key: (-len(key), key)):
-        count = sum(piece.count(key) for piece in pieces[::2]) if key in template else 0
-        if not count:
+        if not (count := rest.count(key)):
             unused.append(key)
             continue
-        value = _inserted(params[key])
+        value, end = _inserted(params[key]), 0
         size = check_size(size + count * (len(value) + VALUE_SIZE))
-        earlier, pieces = pieces, []
-        for place, piece in enumerate(earlier):
-            first, *rest = [piece] if place % 2 else piece.split(key)
-            pieces.append(first)
-            for text in rest:
-                pieces += (value, text)
-    return "".join(pieces), unused
+        for _ in range(count):
+            start = rest.index(key, end)
+            found.append((start, end := start + len(key), value))
+        rest = rest.replace(key, _BLANK * len(key))
+    pieces: list[str] = []
+    done = 0
+    for start, end, value in sorted(found):
+        pieces += (template[done:start], value)
+        done = end
+    return "".join([*pieces, template[done:]]), unused
 
 
 def _inserted(value: Any) -> str:
@@ -123,21 +128,26 @@ def repeat(for_each: dict[str, Any], template: Any, permutations: Any = True) ->
     lists = [list(items or ()) for items in for_each.values()]
     rounds: Iterable[tuple[Any, ...]]
     if to_boolean(permutations):
-        count, rounds = math.prod(map(len, lists)), itertools.product(*lists)
+        count, rounds = int(all(lists)), itertools.product(*lists)
+        for each in lists:
+            count = check_size(count * len(each))
     else:
         lengths = {len(items) for items in for_each.values() if items is not None}
         if len(lengths) > 1:
             raise BadValue("without permutations, the lists in for_each must be equally long")
         count, rounds = max(lengths, default=0), zip(*lists, strict=False)
-    filler = _Filler(check_size(count * (size_of(template) + VALUE_SIZE * len(lists))))
+    filler = _Filler(check_size(count * (size_of(template) + VALUE_SIZE * len(lists))), len(lists))
+    check_search(count * size_of(template), len(lists))
     return [filler.fill(template, dict(zip(for_each, row, strict=True))) for row in rounds]
 
 
 class _Filler:
     """Fills in `repeat`'s placeholders, counting growth before any memory is spent on it."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, placeholders: int) -> None:
         self.size = size
+        self.placeholders = placeholders
+        self.growth = 0
 
     def fill(self, template: Any, values: dict[str, Any]) -> Any:
         if isinstance(template, list):
@@ -148,7 +158,9 @@ class _Filler:
             for key, value in values.items():
                 if key in template:
                     text = to_text(value)
-                    self.size = check_size(self.size + template.count(key) * len(text))
+                    self.growth += template.count(key) * len(text)
+                    check_size(self.size + self.growth)
+                    check_search(self.growth, self.placeholders)
                     template = template.replace(key, text)
         return template
 

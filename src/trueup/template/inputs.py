@@ -85,7 +85,9 @@ class Inputs:
         try:
             return self.outside.file(local_path(name, self.folder))
         except InputError as error:
-            raise BadValue(f"{{}}: {error.mistakes[0].message}", name) from None
+            (mistake,) = error.mistakes
+            where = f", line {mistake.line}" if mistake.line else ""
+            raise BadValue(f"{{}}{where}: {mistake.message}", name) from None
 
     def _partition(self, part: int) -> Term:
         region = self.outside.aws("region")

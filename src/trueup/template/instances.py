@@ -12,6 +12,7 @@ from trueup.template.expansion import Expander
 from trueup.template.folding import Folder, Needs, Place
 from trueup.template.forms import form_of
 from trueup.template.inputs import Inputs
+from trueup.template.kinds import Kinds
 from trueup.template.nodes import Node
 from trueup.template.referents import Nested
 from trueup.template.resources import ResourceCompiler
@@ -38,8 +39,9 @@ def compile_instance(
         budget=compilation.budget,
         prefix=f"{position.name}." if position.path else "",
     )
-    expander = Expander(compilation, folder, compile_instance)
-    resources = ResourceCompiler(folder, expander, template.resources, position)
+    kinds = Kinds(compilation, folder)
+    expander = Expander(compilation, folder, kinds, compile_instance)
+    resources = ResourceCompiler(folder, kinds, expander, template.resources, position)
     for name, node in template.conditions.items():
         conditions.named(folder, name, node.line)
     conditions.check_rules(folder, template.rules)

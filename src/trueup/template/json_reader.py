@@ -6,7 +6,7 @@ import json
 import re
 import sys
 
-from trueup.template import limits
+from trueup.template import limits, pasting
 from trueup.template.nodes import Node, Unreadable, duplicate
 from trueup.template.report import Report
 from trueup.template.values import BadValue, is_unicode, to_number
@@ -29,7 +29,7 @@ def read_json(text: str, report: Report) -> Node:
     root = parser.node(1)
     if parser.peek():
         raise parser.fail("there is more text after the end")
-    for line, message in parser.duplicates:
+    for line, message in parser.duplicates[: limits.MAX_MISTAKES - 1]:
         report.add(line, message)
     return root
 
@@ -45,7 +45,8 @@ class _Parser:
     def fail(self, problem: str) -> NotJson:
         if self.at >= len(self.text):
             return NotJson("invalid JSON: the text ends too early", self.line)
-        return NotJson(f"invalid JSON: {problem}", self.line)
+        pasted = pasting.near(self.text.split("\n"), self.line)
+        return NotJson(f"invalid JSON: {problem}{pasted}", self.line)
 
     def advance(self, to: int) -> None:
         self.line += self.text.count("\n", self.at, to)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeVar
+
+import msgspec
 
 from trueup.model.care import Care
 from trueup.model.copying import replace
@@ -16,10 +17,11 @@ from trueup.template.limits import MAX_NAME_LENGTH
 from trueup.template.nodes import Node
 from trueup.template.referents import Plain
 from trueup.template.values import BadValue, quote, to_boolean, to_integer
+from trueup.template.wanted import NUMBER
 
 T = TypeVar("T")
 
-NO_CARE = Care()
+_NO_CARE = Care()
 
 NAME_RULE = (
     f"use up to {MAX_NAME_LENGTH} letters, digits, '_', '-' and '.', not starting with '-' or '.'"
@@ -33,8 +35,7 @@ def is_valid_name(name: str) -> bool:
     return fits and word.isidentifier() and name.isprintable()
 
 
-@dataclass(frozen=True, slots=True)
-class Keys:
+class Keys(msgspec.Struct, frozen=True, gc=False):
     needs: Needs = NO_NEEDS
     # Under a condition, or in a group of a size, that is unknown.
     doubtful: bool = False
@@ -48,7 +49,7 @@ class Keys:
     snapshot: bool = False
     external_id: str | None = None
     # Its own, or for a group that of each member. It never passes to a template's resources.
-    care: Care = NO_CARE
+    care: Care = _NO_CARE
     member: Member | None = None
     # It is part of something that is replaced as one: a member, or a template with `health`.
     enclosed: bool = False
@@ -121,14 +122,14 @@ class KeyReader:
             retain_on_replace=on_replace == "Retain",
             snapshot=policy == "Snapshot",
             external_id=self._external_id(fields, owner),
-            care=Care(health=read_health(self._folder, health, owner)) if health else NO_CARE,
+            care=Care(health=read_health(self._folder, health, owner)) if health else _NO_CARE,
         )
 
     def _setting(
         self, node: Node, key: str, owner: str, convert: Callable[[Any], T], default: T
     ) -> T:
         what = f"{self._dialect.spell(key)} of {owner}"
-        found = self._folder.known(node, Place(), what)
+        found = self._folder.known(node, Place(), what, NUMBER)
         if found is None or found.value is None:
             return default
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from trueup.template.dialects import LIBERTY, camel_case, needs
-from trueup.template.folding import Folder, Site
+from trueup.template.folding import Folder, Place, Site
 from trueup.template.limits import MAX_NAME_LENGTH
 from trueup.template.nodes import Node
 from trueup.template.referents import Plain
@@ -21,6 +21,7 @@ from trueup.template.terms import (
     secret,
 )
 from trueup.template.values import BadValue, quote, to_text
+from trueup.template.wanted import TEXT, Wanted
 
 _VARIABLE = re.compile(r"\$\{([^}]*)(\}|\Z)")
 
@@ -28,7 +29,7 @@ _VARIABLE = re.compile(r"\$\{([^}]*)(\}|\Z)")
 def get_param(folder: Folder, site: Site) -> Term:
     first, *rest = _one_or_more(site, "parameter, key or index, ...")
     name = folder.name(first, site.place, "a parameter's name")
-    path = [present(folder.fold(node, site.place)) for node in rest]
+    path = [present(folder.fold(node, site.place, TEXT)) for node in rest]
     if name is None:
         return UNKNOWN
     if name not in folder.inputs:
@@ -57,14 +58,14 @@ def get_attr(folder: Folder, site: Site) -> Term:
     if not rest and not folder.dialect.has(LIBERTY):
         raise BadValue(f"leaving out the attribute {needs(LIBERTY)}")
     name = folder.name(first, site.place, "a resource's name")
-    as_text = site.place._replace(verbatim=True)
+    as_text = site.place.but(verbatim=True)
     path = [present(folder.fold(node, as_text)) for node in rest]
     return UNKNOWN if name is None else _attribute(folder, site, name, path)
 
 
 def substitute(folder: Folder, site: Site) -> Term:
     template, *rest = _one_or_more(site, "text, {name: value}", most=2)
-    place = site.place._replace(verbatim=True)
+    place = site.place.but(verbatim=True)
     variables = {
         name: folder.fold(node, place)
         for name, node in folder.report.entries(next(iter(rest), None), "Fn::Sub's values").items()
@@ -94,7 +95,7 @@ def substitute(folder: Folder, site: Site) -> Term:
 
 def find_in_map(folder: Folder, site: Site) -> Term:
     first, *rest = site.listed(3, 3, "mapping, key, key")
-    place = site.place._replace(verbatim=True)
+    place = site.place.but(verbatim=True)
     name = folder.name(first, place, "a mapping's name")
     keys = [folder.known(node, place, "a key of Fn::FindInMap") for node in rest]
     if name is None:
@@ -114,7 +115,7 @@ def find_in_map(folder: Folder, site: Site) -> Term:
                 f"{where} has no key {quote(text)}{folder.report.hint(text, node.value)}"
             )
         node, where = node.value[text], f"{where} under {quote(text)}"
-    value = node.plain(verbatim=site.place.verbatim)
+    value = _cell(folder, node, site.place, site.wanted)
     folder.count(value, site.line)
     return secret(value) if hidden else value
 
@@ -146,6 +147,15 @@ def get_zones(folder: Folder, site: Site) -> Term:
         return folder.inputs.zones("")
     region = folder.name(site.argument, site.place, "the region of Fn::GetAZs")
     return UNKNOWN if region is None else folder.inputs.zones(region)
+
+
+def _cell(folder: Folder, node: Node, place: Place, wanted: Wanted | None) -> Term:
+    """A mapping's value, in which nothing is a call."""
+    if isinstance(node.value, list):
+        return [_cell(folder, item, place, wanted and wanted.inside) for item in node.value]
+    if isinstance(node.value, dict):
+        return node.plain(verbatim=place.verbatim)
+    return folder.scalar(node, place, wanted)
 
 
 def _one_or_more(site: Site, usage: str, most: int | None = None) -> list[Node]:

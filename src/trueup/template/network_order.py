@@ -7,7 +7,7 @@ its route removed, unless a router joins the port's subnet to the external netwo
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from trueup.template.expressions import ATTRIBUTE, REFERENCE
@@ -30,12 +30,16 @@ class _Object(NamedTuple):
     in_stack: bool
 
 
-def implicit_needs(resources: Mapping[str, tuple[str, Mapping[str, Term]]]) -> dict[str, set[str]]:
+def implicit_needs(
+    resources: Mapping[str, tuple[str, Mapping[str, Term]]],
+) -> Iterator[tuple[str, set[str]]]:
     """`resources` gives each one's type and properties. The answer may hold cycles."""
     if not any(kind in (_SUBNET, _ROUTER, _INTERFACE, _GATEWAY) for kind, _ in resources.values()):
-        return {}
+        return
     topology = _Topology(resources)
-    return {name: found for name in resources if (found := topology.needs(name) - {name})}
+    for name in resources:
+        if found := topology.needs(name) - {name}:
+            yield name, found
 
 
 def _get(holder: Term, *spellings: str) -> Term:

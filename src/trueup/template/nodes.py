@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
+from trueup.template.limits import VALUE_SIZE
 from trueup.template.values import quote
 
 
-@dataclass(slots=True)
-class Node:
+class Node(msgspec.Struct, gc=False):
     # A scalar, a list of nodes, or a dict from text to nodes.
     value: Any
     # For the value of a map entry, the line of its key.
@@ -22,6 +23,19 @@ class Node:
     def text(self) -> str | None:
         """A scalar as it was typed; None for null and for collections."""
         return self.value if isinstance(self.value, str) else self.spelling
+
+    @property
+    def retyped(self) -> bool:
+        """Whether its value would be written otherwise than it was typed: `1.10`, `0644`, `no`."""
+        return self.spelling is not None and self.spelling.lower() != str(self.value).lower()
+
+    def size(self) -> int:
+        """As `limits` counts it."""
+        if isinstance(self.value, dict):
+            return VALUE_SIZE + sum(len(key) + node.size() for key, node in self.value.items())
+        if isinstance(self.value, list):
+            return VALUE_SIZE + sum(node.size() for node in self.value)
+        return VALUE_SIZE + len(self.text or "")
 
     def plain(self, *, verbatim: bool = False) -> Any:
         """The bare value. If `verbatim`, numbers and booleans are the text that was typed."""

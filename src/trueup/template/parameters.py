@@ -12,6 +12,7 @@ from trueup.template.json_reader import read_json
 from trueup.template.nodes import Node, Unreadable, node_of
 from trueup.template.report import Report
 from trueup.template.values import BadValue, kind_of, quote, to_boolean, to_number, to_text
+from trueup.template.wanted import NUMBER, TEXT, TEXTS, Wanted
 
 _HOT_KEYS = (
     "type",
@@ -58,6 +59,7 @@ _CFN_TYPES = {
     "Boolean": "boolean",
     "Json": "json",
 }
+_WANTED: dict[str | None, Wanted] = {"string": TEXT, "number": NUMBER, "list": TEXTS}
 _SSM_VALUE = re.compile(r"AWS::SSM::Parameter::Value<(.+)>")
 
 
@@ -79,8 +81,14 @@ class Parameter:
     # Its type and constraints as they were written, for `convert_late`.
     declaration: dict[str, Any] = field(default_factory=dict)
 
-    def written(self, node: Node) -> Any:
+    @property
+    def wanted(self) -> Wanted | None:
+        return _WANTED.get(self.kind)
+
+    def written(self, node: Node, report: Report) -> Any:
         """A value from a file. Where text is wanted, it is the text that was typed."""
+        if self.kind == "number" and not self.aws:
+            report.check_number(node)
         if self.aws and isinstance(node.value, bool) and self.kind == "string":
             # AWS reads `True` as "true", and templates compare it with that.
             text = node.text or ""

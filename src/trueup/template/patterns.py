@@ -76,23 +76,28 @@ def resize_all(definition: Definition, rosters: Mapping[str, Iterable[int]]) -> 
 def _check_limits(
     kept: Collection[Resource],
     patterns: Mapping[str, Pattern],
-    rosters: Mapping[str, Collection[int]],
+    rosters: Mapping[str, tuple[int, ...]],
 ) -> None:
-    count, edges, size = len(kept), 0, 0
+    total = limits.Budget(len(kept))
     for group, roster in rosters.items():
         parts = patterns[group].resources
-        count += len(roster) * len(parts)
-        edges += len(roster) * sum(len(each.depends_on) + 1 for each in parts)
         try:
-            size += len(roster) * sum(limits.size_of(each.properties) for each in parts)
+            # One is made, since what a function gives for an index may be far larger than the call.
+            first = _made(member_maker(parts), Member(group, roster[-1])) if roster else []
+            size = sum(limits.size_of(each.properties, stored=True) for each in first)
         except limits.TooLarge as error:
             raise CannotResize(group, str(error)) from None
-        if count > limits.MAX_RESOURCES:
-            raise CannotResize(group, limits.TOO_MANY)
-        if edges > limits.MAX_DEPENDENCIES:
-            raise CannotResize(group, limits.too_many_dependencies())
-        if size > limits.MAX_TOTAL_SIZE:
-            raise CannotResize(group, limits.TOO_LARGE)
+        edges = sum(len(each.depends_on) + 1 for each in parts)
+        total = total.plus(limits.Budget(len(parts), edges, size), len(roster))
+        if excess := total.excess():
+            raise CannotResize(group, excess)
+
+
+def _made(make: Callable[[Member], list[Resource]], member: Member) -> list[Resource]:
+    try:
+        return make(member)
+    except EvaluationError as error:
+        raise CannotResize(member.group, f"member {member.index}: {error}") from None
 
 
 def _filled(
@@ -110,11 +115,7 @@ def _filled(
         if (member := Member(group.name, index)) in present:
             members |= present[member]
             continue
-        try:
-            parts = make(member)
-        except EvaluationError as error:
-            raise CannotResize(group.name, f"member {index}: {error}") from None
-        for made in parts:
+        for made in _made(make, member):
             if made.name in others:
                 problem = f"the full name {quote(made.name)} is also that of another resource"
                 raise CannotResize(group.name, problem)

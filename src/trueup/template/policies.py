@@ -19,6 +19,8 @@ from trueup.template.values import BadValue, to_text
 class GroupSettings:
     """What a Trueup::Group says, apart from what its member is."""
 
+    size: int
+    # Its roster is left empty, until the size is known to be within the limits.
     policy: Policy
     # For each member's head.
     care: Care
@@ -67,8 +69,8 @@ def read_group(folder: Folder, node: Node, owner: str) -> GroupSettings:
         min_ready=settings.get("min_ready", to_duration) or 0.0,
     )
     # One member stands for an unknown number.
-    roster = tuple(range(1 if size is None else size))
-    return GroupSettings(Policy(roster=roster, **given), care, settings.fields.get("member"))
+    size = 1 if size is None else size
+    return GroupSettings(size, Policy(**given), care, settings.fields.get("member"))
 
 
 def read_update_policy(folder: Folder, node: Node, owner: str) -> UpdatePolicy | None:

@@ -13,37 +13,41 @@ from trueup.template.folding import Folder, Place
 from trueup.template.nodes import Node
 from trueup.template.terms import ABSENT, Call, Term, present, secret
 from trueup.template.values import kind_of, quote, texts_in
+from trueup.template.wanted import Wanted
 
 _PLACEHOLDER = "unknown"
 
 
 def fold_properties(
-    folder: Folder, node: Node, place: Place, driver: Driver[Any] | None, owner: str
+    folder: Folder, node: Node, place: Place, driver: Driver[Any] | None, wanted: Wanted, owner: str
 ) -> dict[str, Term] | None:
     """None if not even the properties' names are known."""
     verbatim = driver.verbatim if driver else ()
-    as_typed = place._replace(verbatim=True) if verbatim else place
+    as_typed = place.but(verbatim=True) if verbatim else place
     entry = node.sole_entry()
     is_call = entry is not None and folder.form_of(folder.dialect, *entry) is not None
     if entry and is_call and not (driver and entry[0] in driver.spec_type.model_fields):
-        terms = _fold_call(folder, node, place, owner)
-        texts = terms and verbatim and _fold_call(folder, node, as_typed, owner)
+        terms = _fold_call(folder, node, place, wanted, owner)
+        texts = terms and verbatim and _fold_call(folder, node, as_typed, wanted, owner)
         if terms and isinstance(texts, dict):
             return terms | {name: texts[name] for name in verbatim if name in texts}
         return terms
     entries = folder.report.entries(node, f"the properties of {owner}")
     if not isinstance(node.value, dict | None):
         return None
-    return {
-        name: term
-        for name, item in entries.items()
-        if (term := folder.fold(item, as_typed if name in verbatim else place)) is not ABSENT
-    }
+    terms = {}
+    for name, item in entries.items():
+        own = wanted.at(driver.aliases.get(name, name) if driver else name)
+        if (term := folder.fold(item, as_typed if name in verbatim else place, own)) is not ABSENT:
+            terms[name] = term
+    return terms
 
 
-def _fold_call(folder: Folder, node: Node, place: Place, owner: str) -> dict[str, Term] | None:
+def _fold_call(
+    folder: Folder, node: Node, place: Place, wanted: Wanted, owner: str
+) -> dict[str, Term] | None:
     """One call that gives all the properties."""
-    term = present(folder.fold(node, place._replace(nested=True)))
+    term = present(folder.fold(node, place.but(nested=True), wanted))
     return as_properties(folder, term, node.line, owner)
 
 

@@ -7,6 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from trueup.model.driver import Driver
 from trueup.template.expressions import ATTRIBUTE, OPEN_ATTRIBUTE, REFERENCE
 from trueup.template.folding import Folder, Referent
@@ -19,8 +21,7 @@ _FOLLOW = "heat:get_attr"
 INSIDE = "resource."
 
 
-@dataclass(frozen=True, slots=True)
-class Plain:
+class Plain(msgspec.Struct, frozen=True, gc=False):
     name: str
     type: str = ""
     # None if its type is a mistake.

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from types import MappingProxyType
+from typing import NoReturn
 
 from trueup.model.errors import InputError, Mistake, did_you_mean
+from trueup.template.limits import MAX_MISTAKES
 from trueup.template.nodes import Node
 from trueup.template.values import kind_of, quote
 
 # Each suggestion compares a word with every choice. Without a cap, a huge file with a mistake in
 # every resource would take quadratic time.
 _MAX_COMPARISONS = 100_000
+_OCTAL = re.compile("[-+]?0[0-9_]")
 
 
 class Report:
@@ -26,7 +30,22 @@ class Report:
         return Report(file, self._mistakes)
 
     def add(self, line: int | None, message: str) -> None:
+        """Raises InputError once there are too many to read."""
         self._mistakes[Mistake(message, self.file, line)] = None
+        if len(self._mistakes) >= MAX_MISTAKES:
+            last = Mistake(f"stopped at the limit of {MAX_MISTAKES:,} mistakes", self.file)
+            raise InputError(*self.error().mistakes, last)
+
+    def stop(self, line: int | None, message: str) -> NoReturn:
+        self.add(line, message)
+        raise self.error()
+
+    def check_number(self, node: Node) -> None:
+        """For a place where a number is wanted."""
+        if type(node.value) is int and abs(node.value) > 7 and _OCTAL.match(node.spelling or ""):
+            self.add(
+                node.line, "YAML reads a number that starts with 0 as octal; write it in decimal"
+            )
 
     def include(self, error: InputError) -> None:
         self._mistakes.update(dict.fromkeys(error.mistakes))
@@ -42,11 +61,12 @@ class Report:
             raise self.error()
 
     def hint(self, word: str, *groups: Collection[str]) -> str:
-        if self._comparisons > _MAX_COMPARISONS:
+        # Comparing takes time by the square of the length.
+        cost = sum(map(len, groups)) * (1 + len(word) // 16) ** 2
+        if self._comparisons + cost > _MAX_COMPARISONS:
             return ""
-        choices = [choice for group in groups for choice in group]
-        self._comparisons += len(choices)
-        return did_you_mean(word, choices)
+        self._comparisons += cost
+        return did_you_mean(word, [choice for group in groups for choice in group])
 
     def unknown(self, line: int | None, what: str, word: str, *choices: Collection[str]) -> None:
         self.add(line, f"unknown {what} {quote(word)}{self.hint(word, *choices)}")

@@ -13,10 +13,11 @@ from trueup.template import conditions, graph, limits
 from trueup.template.care import Settings
 from trueup.template.compilation import Position
 from trueup.template.dialects import NEWTON, UNSUPPORTED, camel_case
-from trueup.template.expansion import WITH_MEMBERS, Expander, Kind, Use
+from trueup.template.expansion import Expander, Use
 from trueup.template.folding import Folder, Needs, Place
 from trueup.template.groups import RESOURCE_GROUP
 from trueup.template.keys import NAME_RULE, KeyReader, Keys, is_valid_name
+from trueup.template.kinds import WITH_MEMBERS, Kind, Kinds
 from trueup.template.nodes import Node
 from trueup.template.policies import read_group, read_update_policy
 from trueup.template.referents import Plain, Unexpanded
@@ -47,11 +48,17 @@ class _Declared(NamedTuple):
 
 class ResourceCompiler:
     def __init__(
-        self, folder: Folder, expander: Expander, entries: Mapping[str, Node], outer: Position
+        self,
+        folder: Folder,
+        kinds: Kinds,
+        expander: Expander,
+        entries: Mapping[str, Node],
+        outer: Position,
     ) -> None:
         self._folder = folder
         self._report = folder.report
         self._dialect = folder.dialect
+        self._kinds = kinds
         self._expander = expander
         self._entries = entries
         self._outer = outer
@@ -65,7 +72,7 @@ class ResourceCompiler:
 
     def compile(self) -> None:
         if len(self._entries) > limits.MAX_RESOURCES:
-            self._folder.stop(next(iter(self._entries.values())).line, limits.TOO_MANY)
+            self._report.stop(next(iter(self._entries.values())).line, limits.TOO_MANY)
         # Any resource may refer to any other, so all are declared before one is compiled.
         found = {name: self._declare(name, node) for name, node in self._entries.items()}
         declared = {name: each for name, each in found.items() if each is not None}
@@ -117,7 +124,7 @@ class ResourceCompiler:
             self._report.add(node.line, f"the type of {owner} must be text")
             return Kind()
         path = (*self._outer.path, name)
-        return self._expander.kind(node.text, path, self._outer.files, node.line, owner)
+        return self._kinds.of(node.text, path, self._outer.files, node.line, owner)
 
     def _expansion_order(
         self, declared: Mapping[str, _Declared], keys: Mapping[str, Keys]
@@ -160,7 +167,7 @@ class ResourceCompiler:
         read = Needs()
         place = Place(read, doubtful=declared.doubtful, indexed=name == INDEX)
         path = (*outer.path, name)
-        terms = self._expander.fold(declared.kind, node, place, path, outer.files, owner)
+        terms = self._kinds.fold(declared.kind, node, place, path, outer.files, owner)
         metadata = None
         if declared.kind.template and "metadata" in declared.fields:
             metadata = present(self._folder.fold(declared.fields["metadata"], place))
@@ -178,7 +185,7 @@ class ResourceCompiler:
             position = replace(
                 position, keys=replace(position.keys, needs=member.position.keys.needs)
             )
-        return Use(declared.kind, position, {}, None, node, line, owner, given.policy, member)
+        return Use(declared.kind, position, {}, None, node, line, owner, given, member)
 
     def _pool(self, name: str, declared: _Declared, keys: Keys, line: int, owner: str) -> Use:
         node = declared.fields.get("properties") or Node(None, line)
@@ -218,7 +225,7 @@ class ResourceCompiler:
         name = self._folder.name(written, Place(), f"the type of {owner}") if written else None
         if written is None or name is None:
             return None
-        kind = self._expander.kind(name, (*group.path, INDEX), group.files, written.line, owner)
+        kind = self._kinds.of(name, (*group.path, INDEX), group.files, written.line, owner)
         if kind.type in WITH_MEMBERS:
             self._report.add(written.line, f"{owner} cannot be a group or a pool itself")
             return None

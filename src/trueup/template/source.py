@@ -55,7 +55,8 @@ def read_source(path: Path) -> str:
         raise _refusal(path, f"the text is not valid {name}; save it as UTF-8", line) from None
     if "\0" in text or (guessed and _CONTROL.search(text)):
         raise _refusal(path, "this is a binary file, not text")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # Beside other line ends, a lone CR is part of a line, as in a progress bar.
+    return text.lstrip("\ufeff").replace("\r\n" if "\n" in text else "\r", "\n")
 
 
 def read_bytes(path: Path) -> bytes:

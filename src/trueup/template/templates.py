@@ -13,6 +13,9 @@ from trueup.template.nodes import Node
 from trueup.template.parameters import Parameter, check_groups, read_parameters
 from trueup.template.report import Report
 from trueup.template.values import kind_of, quote
+from trueup.template.wanted import Wanted
+
+_COPIED = ("conditions", "rules", "resources", "outputs")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,6 +29,10 @@ class Template:
     rules: Node | None
     resources: Mapping[str, Node]
     outputs: Mapping[str, Node]
+    # Of what each use of a nested one copies.
+    size: int
+    # Of a nested one's properties.
+    wanted: Wanted
 
 
 def read_template(path: Path, source: str, report: Report, *, nested: bool) -> Template | None:
@@ -54,6 +61,8 @@ def read_template(path: Path, source: str, report: Report, *, nested: bool) -> T
         rules=sections.get("rules"),
         resources=_without_macros(entries("resources"), report),
         outputs=_without_macros(entries("outputs"), report),
+        size=sum(sections[key].size() for key in _COPIED if key in sections) if nested else 0,
+        wanted=Wanted(entries={name: each.wanted for name, each in parameters.items()}),
     )
 
 

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
+
+from trueup.model.copying import replace
 from trueup.model.definition import Expression
 from trueup.template.expressions import ARGS, CALL, MAP, OPEN_INDEX, SECRET, UNSETTLED
 
 Term = Any
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(msgspec.Struct, frozen=True, gc=False):
     name: str
     args: Sequence[Term] = ()
     hidden: bool = False

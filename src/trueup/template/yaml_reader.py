@@ -14,7 +14,7 @@ from typing import Any
 
 import yaml
 
-from trueup.template import limits
+from trueup.template import limits, pasting
 from trueup.template.nodes import Node, Unreadable, duplicate
 from trueup.template.report import Report
 
@@ -24,7 +24,10 @@ _TEXT_TAGS = frozenset({"!", f"{_STANDARD}str", f"{_STANDARD}timestamp"})
 _COLLECTION_TAGS = frozenset({None, "!", f"{_STANDARD}map", f"{_STANDARD}seq"})
 _SHORT_FORM = re.compile(r"![A-Z][A-Za-z0-9]*")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
-_ODD_SPACE = re.compile("(?:^ *|[:-])[\xa0\u2007\u202f]")
+# Their values are only for people to read, and may be set in any typography.
+_PROSE = frozenset(
+    {"description", "label", "Description", "ConstraintDescription", "AssertDescription"}
+)
 _MAX_NUMBER_LENGTH = 100
 
 _safe = yaml.constructor.SafeConstructor()
@@ -41,13 +44,16 @@ _PATTERNS = {
 }
 
 
-def read_yaml(text: str, report: Report) -> Node:
-    """Raises Unreadable. Mistakes after which reading can go on are put in the report."""
+def read_yaml(text: str, report: Report, warnings: Report | None = None) -> Node:
+    """Raises Unreadable. Mistakes after which reading can go on are put in the report.
+
+    Given `warnings`, a duplicate key is put there, and is no mistake.
+    """
     if found := _UNPRINTABLE.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise Unreadable(f"control character U+{ord(found[0]):04X} is not allowed", line)
     try:
-        return _Builder(text, report).document()
+        return _Builder(text, report, warnings).document()
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text) from None
     except (yaml.YAMLError, UnicodeError):
@@ -65,12 +71,14 @@ class _Anchor:
 class _Builder:
     text: str
     report: Report
+    warnings: Report | None
     # None while the anchored value is still being read.
     anchors: dict[str, _Anchor | None] = field(default_factory=dict)
     # Of all that was read so far, with aliases expanded.
     size: int = 0
     aliased: int = 0
     deepest: int = 0
+    last_key: str = ""
     next_event: Callable[[], Any] = field(init=False)
 
     def document(self) -> Node:
@@ -128,7 +136,11 @@ class _Builder:
         if type(event) is yaml.ScalarEvent:
             self.grow(limits.VALUE_SIZE + len(event.value), depth, line)
             if tag is None:
-                return _plain(event.value, line) if event.implicit[0] else Node(event.value, line)
+                if not event.implicit[0]:
+                    return Node(event.value, line)
+                if not event.value.isascii() and self.last_key not in _PROSE:
+                    self.check_unquoted(event)
+                return _plain(event.value, line)
             if tag in _CONSTRUCTORS:
                 return self.typed(tag, event.value, line)
             node = Node(event.value, line)
@@ -141,6 +153,10 @@ class _Builder:
             while type(event := self.next_event()) is not yaml.SequenceEndEvent:
                 node.value.append(self.node(event, depth + 1))
         return node if tag in _COLLECTION_TAGS else self.short_form(tag, node)
+
+    def check_unquoted(self, event: Any) -> None:
+        if problem := pasting.in_unquoted(event.value):
+            self.report.add(_line(event), problem)
 
     def typed(self, tag: str, text: str, line: int) -> Node:
         node = _construct(tag, text, line)
@@ -161,15 +177,19 @@ class _Builder:
         merged: dict[str, Node] = {}
         while type(event := self.next_event()) is not yaml.MappingEndEvent:
             line = _line(event)
-            key = self.key(event, depth)
+            key = self.last_key = self.key(event, depth)
             value = self.node(self.next_event(), depth)
             value.line = line
             if key == "<<" and type(event) is yaml.ScalarEvent and event.implicit[0]:
-                self.merge(merged, value)
-            elif key in entries:
-                self.report.add(line, duplicate(key, entries[key].line))
-            else:
-                entries[key] = value
+                merged |= self.merged(value)
+                continue
+            if key in entries:
+                message = duplicate(key, entries[key].line)
+                if self.warnings is None:
+                    self.report.add(line, message)
+                    continue
+                self.warnings.add(line, f"{message}; the last one counts")
+            entries[key] = value
         return merged | entries if merged else entries
 
     def key(self, event: Any, depth: int) -> str:
@@ -178,6 +198,8 @@ class _Builder:
             text = sys.intern(event.value)
             if event.anchor is None:
                 self.size += len(event.value)
+                if not event.value.isascii() and event.implicit[0]:
+                    self.check_unquoted(event)
             else:
                 self.node(event, depth)
         else:
@@ -187,13 +209,16 @@ class _Builder:
             raise Unreadable(message, _line(event))
         return text
 
-    def merge(self, merged: dict[str, Node], value: Node) -> None:
+    def merged(self, value: Node) -> dict[str, Node]:
+        """As in PyYAML, the first map of a list wins, but of two `<<` the last."""
+        merged: dict[str, Node] = {}
         for source in value.value if isinstance(value.value, list) else [value]:
             if not isinstance(source.value, dict):
                 self.report.add(value.line, "'<<' takes a map or a list of maps")
-                return
+                break
             for key, node in source.value.items():
                 merged.setdefault(key, node)
+        return merged
 
 
 def _line(event: Any) -> int:
@@ -209,8 +234,11 @@ def _plain(text: str, line: int) -> Node:
 
 
 def _construct(tag: str, text: str, line: int) -> Node:
-    """What JSON has no number for, such as `.inf`, stays text."""
-    if len(text) > _MAX_NUMBER_LENGTH:
+    """What JSON has no number for, such as `.inf`, stays text.
+
+    So does base 60: `12:30` and `52:54:00:12:34:56` are never meant as 750 or 41135085296.
+    """
+    if len(text) > _MAX_NUMBER_LENGTH or ":" in text:
         return Node(text, line)
     try:
         value = _CONSTRUCTORS[tag](yaml.ScalarNode(tag, text))
@@ -221,15 +249,9 @@ def _construct(tag: str, text: str, line: int) -> Node:
     return Node(value, line, text) if abs(value) < float("inf") else Node(text, line)
 
 
-def _odd_space(lines: list[str], line: int) -> int | None:
-    """Pasted text often has one, and the parser notices only on one of the next lines."""
-    nearby = range(line, max(line - 3, 0), -1)
-    return next((number for number in nearby if _ODD_SPACE.search(lines[number - 1])), None)
-
-
 def _explain(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
     """The source line is never quoted: it may hold a secret."""
-    lines = text.rstrip("\n").split("\n")
+    lines = re.split("[\n\r]", text.rstrip("\n"))
     line = min(error.problem_mark.line + 1, len(lines)) if error.problem_mark else 1
     if "nesting depth" in (error.problem or ""):
         # Some builds of libyaml have a limit of their own, which their look-ahead meets first.
@@ -243,8 +265,8 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
         message += "; indent with spaces, not tabs"
     elif source.startswith("```"):
         message += "; remove the Markdown fence (```)"
-    elif odd := _odd_space(lines, line):
-        message += f"; line {odd} has a no-break space where a plain one is needed"
+    elif pasted := pasting.near(lines, line):
+        message += pasted
     elif "mapping values are not allowed" in message:
         message += "; check the indentation, and quote text that holds ': '"
     return Unreadable(message, line)

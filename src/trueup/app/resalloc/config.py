@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
-
-import yaml
 
 from trueup.app.resalloc.settings import PoolSettings, ServerSettings
 from trueup.drivers.local.resalloc import is_counter_name
@@ -17,9 +14,10 @@ from trueup.model.driver import Spec
 from trueup.model.errors import InputError, Mistake
 from trueup.model.specs import BadSpec, parse_spec
 from trueup.template import read_source
-from trueup.template.nodes import Node, Unreadable, node_of
+from trueup.template.nodes import Node, Unreadable
 from trueup.template.report import Report
 from trueup.template.values import quote
+from trueup.template.wanted import Wanted, wanted_by
 from trueup.template.yaml_reader import read_yaml
 
 SERVER_FILE, POOLS_FILE = "server.yaml", "pools.yaml"
@@ -127,27 +125,21 @@ class _File:
 
     def __init__(self, path: Path, text: str) -> None:
         self.report, self.notes = Report(str(path)), Report(str(path))
-        found = Report(str(path))
         try:
-            self.root = read_yaml(text, found)
+            self.root = read_yaml(text, self.report, self.notes)
         except Unreadable as error:
             raise InputError(Mistake(str(error), str(path), error.line)) from None
-        for each in found.error().mistakes:
-            if each.message.startswith("duplicate key"):
-                self.notes.add(each.line, f"{each.message}; the last one counts")
-            else:
-                self.report.add(each.line, each.message)
         self.report.entries(self.root, "the file")
         self.report.raise_if_any()
-        root = _with_last_duplicates(text, path) if self.warnings() else self.root
         # As typed, so that `cmd_delete: true` is a command and `1.10` a tag.
-        self.values: dict[str, Any] = root.plain(verbatim=True) or {}
+        self.values: dict[str, Any] = self.root.plain(verbatim=True) or {}
 
     def warnings(self) -> tuple[Mistake, ...]:
         return self.notes.error().mistakes
 
     def settings(self, kind: type[S], values: dict[str, Any], node: Node, where: str) -> S | None:
         known = kind.model_fields
+        self._check_numbers(node, wanted_by(kind))
         for key in values.keys() - known.keys():
             hint = self.notes.hint(key, known)
             self.notes.add(node.at([key]).line, f"{where}unknown key {quote(key)} is ignored{hint}")
@@ -161,12 +153,15 @@ class _File:
         assert isinstance(parsed, kind)
         return parsed
 
-
-def _with_last_duplicates(text: str, path: Path) -> Node:
-    """Trueup's reader keeps the first, and resalloc's the last. The text is known to be tame."""
-    try:
-        return node_of(json.loads(json.dumps(yaml.safe_load(text), default=str)))
-    except (yaml.YAMLError, ValueError, TypeError):
-        raise InputError(
-            Mistake("it cannot be read; remove its duplicate keys", str(path))
-        ) from None
+    def _check_numbers(self, node: Node, wanted: Wanted | None) -> None:
+        """resalloc reads `010` as 8, which is not what it looks like."""
+        if wanted is None:
+            return
+        if isinstance(node.value, dict):
+            for key, item in node.value.items():
+                self._check_numbers(item, wanted.at(key))
+        elif isinstance(node.value, list):
+            for item in node.value:
+                self._check_numbers(item, wanted.inside)
+        elif wanted.number:
+            self.report.check_number(node)
