@@ -4,6 +4,8 @@ Its things are also appended to a file, from which the next process and the cens
 """
 
 import os
+import threading
+from collections import deque
 from pathlib import Path
 
 from trueup.driver import Driver, Found, Spec
@@ -45,22 +47,26 @@ class ThingDriver(Driver[ThingSpec]):
     def __init__(self, shared):
         super().__init__(shared)
         self._things = things(os.environ["THINGS"])
-        self._log = os.open(os.environ["THINGS"], os.O_WRONLY | os.O_APPEND)
+        self._log = Path(os.environ["THINGS"])
+        self._news, self._writing = deque(), threading.Lock()
 
     def scope(self, folder):
         return {"region": "memory"}
 
     def observe(self, targets):
+        # A look follows every change, so the file ends up complete.
+        with self._writing, self._log.open("a") as log:
+            log.write("".join(self._news.popleft() for _ in range(len(self._news))))
         return [[_found(each)] if each.uid in self._things else [] for each in targets]
 
     def create(self, target):
         self._things.add(target.uid)
-        os.write(self._log, f"+{target.uid}\n".encode())
+        self._news.append(f"+{target.uid}\n")
         return _found(target)
 
     def delete(self, target):
         self._things.discard(target.uid)
-        os.write(self._log, f"-{target.uid}\n".encode())
+        self._news.append(f"-{target.uid}\n")
 
     def delete_many(self, targets):
         for target in targets:

@@ -208,3 +208,12 @@ def test_a_hung_task_delays_no_other_and_idle_threads_end(monkeypatch):
         time.sleep(turn / 50_000)
     release.set()
     assert eventually(lambda: not any(thread.is_alive() for thread in seen))
+
+
+def test_every_task_of_a_burst_runs_at_the_same_time():
+    crew, together = threads.Crew(), threading.Barrier(41)
+    for _ in range(3):
+        for _ in range(40):
+            crew.run(together.wait)
+        together.wait(timeout=60)
+    assert not together.broken

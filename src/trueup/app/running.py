@@ -70,6 +70,7 @@ class Progress:
         return [
             self._explained(status)
             for name in view.names()
+            if name not in view.settled or len(view.of(name)) > 1
             for status in describe(name, view.wanted.get(name), view.of(name), view.current)
             if status.retired or name not in view.settled
         ]

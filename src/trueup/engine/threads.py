@@ -10,8 +10,8 @@ import queue
 import resource
 import selectors
 import threading
+from collections import deque
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 
 from trueup.model.errors import Bell
 
@@ -22,31 +22,60 @@ _LONGEST_IDLE = 5.0
 
 
 class Crew:
-    """Runs each task at once, on an idle thread or else on a new one."""
+    """Runs each task at once, on an idle thread or else on a new one.
+
+    While tasks wait, one thread is on its way to them, and it calls the next before it begins. So
+    no task waits for another to end, yet a burst of quick ones does not wake a thread for each.
+    """
 
     def __init__(self) -> None:
-        self._idle: list[queue.SimpleQueue[Task]] = []
+        self._lock = threading.Lock()
+        self._tasks: deque[Task] = deque()
+        self._idle: list[queue.SimpleQueue[None]] = []
+        self._called = False
 
     def run(self, task: Task) -> None:
-        try:
-            inbox = self._idle.pop()
-        except IndexError:
-            inbox = queue.SimpleQueue()
-            threading.Thread(target=self._serve, args=(inbox,), daemon=True).start()
-        inbox.put(task)
+        with self._lock:
+            self._tasks.append(task)
+        self._call_one()
 
-    def _serve(self, inbox: queue.SimpleQueue[Task]) -> None:
+    def _call_one(self) -> None:
+        with self._lock:
+            if self._called or not self._tasks:
+                return
+            self._called = True
+            if self._idle:
+                self._idle.pop().put(None)
+                return
+        try:
+            threading.Thread(target=self._serve, daemon=True).start()
+        except RuntimeError:
+            # The system has no more to give. A busy one will get to it, or the call times out.
+            self._called = False
+
+    def _serve(self) -> None:
+        bell: queue.SimpleQueue[None] = queue.SimpleQueue()
         while True:
-            try:
-                task = inbox.get(timeout=_LONGEST_IDLE)
-            except queue.Empty:
-                # If it is not listed, it has just been given a task.
-                with suppress(ValueError):
-                    self._idle.remove(inbox)
-                    return
-            else:
+            self._called = False
+            while (task := self._take(bell)) is not None:
+                self._call_one()
                 task()
-                self._idle.append(inbox)
+            try:
+                bell.get(timeout=_LONGEST_IDLE)
+            except queue.Empty:
+                with self._lock:
+                    if bell in self._idle:
+                        self._idle.remove(bell)
+                        return
+                # It has just been called.
+                bell.get()
+
+    def _take(self, bell: queue.SimpleQueue[None]) -> Task | None:
+        with self._lock:
+            if self._tasks:
+                return self._tasks.popleft()
+            self._idle.append(bell)
+            return None
 
 
 class _Listener:
