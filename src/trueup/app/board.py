@@ -36,9 +36,12 @@ class Outline:
     needs: Mapping[str, tuple[str, ...]]
 
 
+_NO_OUTLINE = Outline(0, None, {})
+
+
 @dataclass(frozen=True, slots=True)
 class Standing:
-    """How one stack stands."""
+    """How one stack stands. Unless it is whole, it has no outline, and only notable resources."""
 
     # In its resources, a service's trouble shows as an illness.
     status: StackStatus
@@ -67,37 +70,39 @@ class Board:
 
     def __init__(self, around: Surroundings) -> None:
         self.around = around
-        self._kept: dict[str, _Kept] = {}
+        self._kept: dict[tuple[str, bool], _Kept] = {}
         self._unfinished = UnfinishedRecords()
-        self._locks: dict[str, threading.Lock] = {}
+        self._locks: dict[tuple[str, bool], threading.Lock] = {}
 
-    def stack(self, name: str) -> Standing:
+    def stack(self, name: str, *, whole: bool = True) -> Standing:
         with self.around.store.read() as transaction:
-            if name not in self._kept:
+            if (name, whole) not in self._kept:
                 stored_stack(transaction, name)
-            version = self._versions(transaction, [name])[name]
-        return self._standing(name, version)
+            version = self._versions(transaction, [name], whole)[name]
+        return self._standing(name, version, whole)
 
     def stacks(self) -> tuple[list[Standing], dict[str, str]]:
-        """Also why each of the others cannot be read."""
+        """Not whole. Also why each of the others cannot be read."""
         with self.around.store.read() as transaction:
-            versions = self._versions(transaction, stack_names(transaction))
+            versions = self._versions(transaction, stack_names(transaction), False)
         read, unreadable = [], {}
         for name, version in versions.items():
             try:
-                read.append(self._standing(name, version))
+                read.append(self._standing(name, version, False))
             except TrueupError as error:
                 unreadable[name] = str(error)
         return read, unreadable
 
-    def _versions(self, transaction: Transaction, names: Sequence[str]) -> dict[str, object]:
+    def _versions(
+        self, transaction: Transaction, names: Sequence[str], whole: bool
+    ) -> dict[str, object]:
         """All that a status depends on. It is taken first, so a status is never older than it."""
         has_died, now = self.around.has_died, self.around.clock()
         seqs, ledger = daemons.seqs(transaction), Ledger(transaction).seq()
         present = [each.abilities for each in daemons.running(transaction, has_died, now)]
 
         def version(name: str) -> object:
-            annex, kept = seqs.get(annex_of(name)), self._kept.get(name)
+            annex, kept = seqs.get(annex_of(name)), self._kept.get((name, whole))
             # Leases matter only while a run is open.
             is_open = kept is None or kept.standing.status.verdict is None
             leases = transaction.leases(name) if is_open else ()
@@ -113,20 +118,20 @@ class Board:
 
         return {name: version(name) for name in names}
 
-    def _standing(self, name: str, version: object) -> Standing:
-        with self._locks.setdefault(name, threading.Lock()):
-            kept, began = self._kept.get(name), time.monotonic()
+    def _standing(self, name: str, version: object, whole: bool) -> Standing:
+        with self._locks.setdefault((name, whole), threading.Lock()):
+            kept, began = self._kept.get((name, whole)), time.monotonic()
             if kept is None or (kept.version != version and began >= kept.rests_until):
-                standing = self._read(name, kept.standing.outline if kept else None)
+                standing = self._read(name, kept.standing.outline if kept else _NO_OUTLINE, whole)
                 large = len(standing.status.resources) > _LARGE
                 rest = (time.monotonic() - began) * _SHARE * large
-                kept = self._kept[name] = _Kept(version, standing, began + rest)
+                kept = self._kept[name, whole] = _Kept(version, standing, began + rest)
             return kept.standing
 
-    def _read(self, name: str, outline: Outline | None) -> Standing:
-        status = stack_status(self.around, name)
+    def _read(self, name: str, outline: Outline, whole: bool) -> Standing:
+        status = stack_status(self.around, name, whole=whole)
         with self.around.store.read() as transaction:
-            if outline is None or outline.number != status.revision:
+            if whole and outline.number != status.revision:
                 revision = transaction.revision(name, status.revision) or Revision()
                 needs = {n: r.depends_on for n, r in revision.definition.resources.items()}
                 outline = Outline(status.revision, revision.file, needs)

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trueup.app import reaching
-from trueup.app.addresses import known_machine, known_resource, stack_names, stored_stack
+from trueup.app.addresses import known_machine, known_resource, stored_stack
 from trueup.app.missing import NotFound
 from trueup.app.pool_status import PoolStatus, pool_statuses
-from trueup.app.status import ResourceStatus, describe
+from trueup.app.status import ResourceStatus, named
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
 from trueup.model.pools import Machine, annex_of, owner_of
-from trueup.model.records import Record
-from trueup.store import Transaction, pages
+from trueup.store import pages
 from trueup.store.ledger import Ledger
 
 
@@ -60,7 +56,7 @@ def addressed(around: Surroundings, stack: str, resource: str) -> Addressed:
     with around.store.read() as transaction:
         stored_stack(transaction, stack)
         if resource.isprintable():
-            if found := _statuses(around, transaction, stack, [resource]):
+            if found := named(around, transaction, stack, [resource])[0]:
                 return Addressed(tuple(found))
             from trueup.app.services import names_node
 
@@ -82,46 +78,21 @@ def resources(
         stored_stack(transaction, stack)
         names = pages.resource_names(transaction, stack, after, limit + 1)
         last = names[limit - 1] if len(names) > limit else None
-        return _statuses(around, transaction, stack, names[:limit]), last
-
-
-def _statuses(
-    around: Surroundings, transaction: Transaction, stack: str, names: Sequence[str]
-) -> list[ResourceStatus]:
-    wanted = pages.wanted(transaction, stack, names)
-    records: defaultdict[str, list[Record]] = defaultdict(list)
-
-    def read(names: set[str]) -> None:
-        for record in pages.live_records(transaction, stack, names):
-            records[record.name].append(record)
-
-    def current(name: str) -> Record | None:
-        return next((each for each in records[name] if not each.retired), None)
-
-    read(set(names))
-    away = reaching.unreachable(
-        around, transaction, stack, [r for rs in records.values() for r in rs]
-    )
-    # What `describe` asks of the others: a member's group, and what an unmade one waits for.
-    members = [each.member for each in wanted.values()]
-    members += [each.member for found in records.values() for each in found]
-    awaited = (name for r in wanted.values() if current(r.name) is None for name in r.depends_on)
-    read({*awaited, *(member.group for member in members if member)}.difference(names))
-    return [
-        s for name in names for s in describe(name, wanted.get(name), records[name], current, away)
-    ]
+        return named(around, transaction, stack, names[:limit])[0], last
 
 
 def pools(around: Surroundings) -> list[tuple[str, PoolStatus]]:
     """Each with its stack's name. Stacks that have never had a pool are not read."""
     with around.store.read() as transaction:
-        ledger = Ledger(transaction)
+        ledger, names = Ledger(transaction), transaction.stack_names()
         return [
             (name, pool)
-            for name in stack_names(transaction)
-            if transaction.seq(annex_of(name))
+            for name in (owner_of(each) for each in names if each == annex_of(owner_of(each)))
             for pool in pool_statuses(
-                ledger, name, transaction.records(name), ledger.machines(annex_of(name))
+                ledger,
+                name,
+                pages.notable_records(transaction, name),
+                ledger.machines(annex_of(name)),
             )
         ]
 

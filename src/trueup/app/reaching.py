@@ -21,13 +21,7 @@ def unreachable(
     around: Surroundings, transaction: Transaction, stack: str, records: Iterable[Record]
 ) -> dict[str, str]:
     """Why, by uid. Empty if no daemon runs, which is told of apart, or if a command does."""
-    now = around.clock()
-    present = daemons.running(transaction, around.has_died, now)
-    present = [each for each in present if each.covers(owner_of(stack))]
-    if not present or not all(each.refuses or stack in each.failing for each in present):
-        return {}
-    leases = transaction.leases(stack)
-    if any(each.foreground and is_live(each, around.has_died, now) for each in leases):
+    if not (present := limited_daemons(around, transaction, stack)):
         return {}
     found: dict[str, str] = {}
     reasons: dict[tuple[Place, ...], str | None] = {}
@@ -41,6 +35,19 @@ def unreachable(
         if reason := reasons[places]:
             found[record.uid] = mask_text(reason, record.secrets)
     return found
+
+
+def limited_daemons(
+    around: Surroundings, transaction: Transaction, stack: str
+) -> list[daemons.Presence]:
+    """Those that cover the stack, if none of them reaches everything and no command works on it."""
+    now = around.clock()
+    present = daemons.running(transaction, around.has_died, now)
+    present = [each for each in present if each.covers(owner_of(stack))]
+    if not present or not all(each.refuses or stack in each.failing for each in present):
+        return []
+    leases = transaction.leases(stack)
+    return [] if any(e.foreground and is_live(e, around.has_died, now) for e in leases) else present
 
 
 def live_records(transaction: Transaction, stack: str) -> Iterator[Record]:

@@ -24,7 +24,7 @@ from trueup.model.phases import Phase
 from trueup.model.pools import Machine, annex_of
 from trueup.model.records import Failure, Record
 from trueup.model.runs import Stack
-from trueup.store import Transaction, daemons
+from trueup.store import Transaction, daemons, pages
 from trueup.store.ledger import Ledger
 
 
@@ -129,13 +129,29 @@ class StackStatus:
 def list_stacks(around: Surroundings) -> list[StackStatus]:
     """Without their resources."""
     with around.store.read() as transaction:
-        names = stack_names(transaction)
-        return [replace(_status(around, transaction, name), resources=()) for name in names]
+        found = (_status(around, transaction, n, whole=False) for n in stack_names(transaction))
+        return [replace(each, resources=()) for each in found]
 
 
-def stack_status(around: Surroundings, name: str) -> StackStatus:
+def stack_status(around: Surroundings, name: str, *, whole: bool = True) -> StackStatus:
+    """Unless it is `whole`, resources that are simply ready may be counted without being read."""
     with around.store.read() as transaction:
-        return _status(around, transaction, name)
+        return _status(around, transaction, name, whole=whole)
+
+
+def named(
+    around: Surroundings, transaction: Transaction, stack: str, names: Sequence[str]
+) -> tuple[list[ResourceStatus], list[Record]]:
+    """Some of a stack's resources, and their live records, read without the rest."""
+    wanted = pages.wanted(transaction, stack, names)
+    own = pages.live_records(transaction, stack, names)
+    # What `describe` asks of the others: a member's group, and what an unmade one waits for.
+    made = {record.name for record in own if not record.retired}
+    members = [*(each.member for each in wanted.values()), *(each.member for each in own)]
+    awaited = {name for r in wanted.values() if r.name not in made for name in r.depends_on}
+    awaited |= {member.group for member in members if member}
+    others = pages.live_records(transaction, stack, awaited.difference(names))
+    return _resources(around, transaction, stack, wanted, [*own, *others], names), own
 
 
 def describe(
@@ -189,15 +205,25 @@ def graph(around: Surroundings, name: str) -> Mapping[str, Resource]:
     return snapshot.revision.definition.resources
 
 
-def _status(around: Surroundings, transaction: Transaction, name: str) -> StackStatus:
+def _status(
+    around: Surroundings, transaction: Transaction, name: str, *, whole: bool
+) -> StackStatus:
     stack, now = stored_stack(transaction, name), around.clock()
-    revision, records = transaction.revision(name, stack.revision), transaction.records(name)
-    wanted = revision.definition.resources if revision else {}
-    resources = tuple(_resources(around, transaction, name, wanted, records))
-    ledger = Ledger(transaction)
-    if machines := ledger.machines(annex_of(name)):
+    # Even a ready one may be out of every daemon's reach.
+    if whole or reaching.limited_daemons(around, transaction, name):
+        revision, records = transaction.revision(name, stack.revision), transaction.records(name)
+        wanted = revision.definition.resources if revision else {}
+        own, unread = _resources(around, transaction, name, wanted, records), 0
+    else:
+        failures = stack.run.verdict.failures if stack.run and stack.run.verdict else ()
+        names = pages.notable_names(transaction, name).union(each.resource for each in failures)
+        own, records = named(around, transaction, name, sorted(names))
+        unread = pages.count_ready(transaction, name) - sum(r.phase is Phase.READY for r in records)
+    resources, ledger = tuple(own), Ledger(transaction)
+    machines = ledger.machines(annex_of(name)) if transaction.seq(annex_of(name)) else []
+    if machines:
         resources += tuple(_of_machines(around, transaction, annex_of(name), machines))
-    phases = dict(Counter(each.phase for each in resources))
+    phases = dict(Counter(each.phase for each in resources) + Counter(ready=unread))
     held: dict[str, list[str]] = {}
     for each in resources:
         if reason := waits.hold(each.waiting_for):
@@ -259,6 +285,7 @@ def _resources(
     stack: str,
     wanted: Mapping[str, Resource],
     records: Sequence[Record],
+    only: Sequence[str] | None = None,
 ) -> list[ResourceStatus]:
     unreachable = reaching.unreachable(around, transaction, stack, records)
     by_name: dict[str, list[Record]] = {each: [] for each in wanted}
@@ -270,8 +297,8 @@ def _resources(
 
     return [
         status
-        for each, found in by_name.items()
-        for status in describe(each, wanted.get(each), found, current, unreachable)
+        for each in (by_name if only is None else only)
+        for status in describe(each, wanted.get(each), by_name.get(each, ()), current, unreachable)
     ]
 
 

@@ -14,6 +14,7 @@ from trueup.model.records import Record
 from trueup.model.runs import Event, Run
 from trueup.store import schema as t
 from trueup.store.inserts import insert_new
+from trueup.store.prepared import among
 from trueup.store.transaction import Transaction
 
 SAMPLES_KEPT = 7 * 86400
@@ -32,10 +33,10 @@ class Sample:
 
 def unfinished_records(transaction: Transaction, stack: str) -> list[Record]:
     table = t.incarnations.c
-    settled = (Phase.READY.value, Phase.GONE.value)
-    query = sa.select(table.body).where(table.stack == stack, table.phase.not_in(settled))
-    bodies = transaction.connection.scalars(query.order_by(table.name, table.uid))
-    return [transaction.codec.decode(Record, body) for body in bodies]
+    unfinished = among(table.phase, (p for p in Phase if p not in (Phase.READY, Phase.GONE)))
+    query = sa.select(table.body).where(table.stack == stack, unfinished)
+    found = (transaction.codec.decode(Record, b) for b in transaction.connection.scalars(query))
+    return sorted(found, key=lambda record: (record.name, record.uid))
 
 
 def runs(transaction: Transaction, stack: str, after: int = 0) -> list[Run]:

@@ -20,7 +20,9 @@ _ONE = "/stacks/{stack}/services/{service}"
 @router.get("/stacks/{stack}/services")
 def list_services(around: Around, stack: Stack, paging: Paging) -> Page[ServiceStatus]:
     """As last seen."""
-    return paging.of(status.stack_status(around, stack).services, lambda service: service.name)
+    return paging.of(
+        status.stack_status(around, stack, whole=False).services, lambda service: service.name
+    )
 
 
 @router.get(_ONE, dependencies=[SLOW])

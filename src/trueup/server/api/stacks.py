@@ -34,7 +34,7 @@ def list_stacks(around: Around, paging: Paging) -> Page[status.StackStatus]:
 @router.get("/stacks/{stack}")
 def get_stack(around: Around, stack: Stack, resources: bool = False) -> status.StackStatus:
     """With `resources`, all of them as of one moment, and its pools' machines."""
-    found = status.stack_status(around, stack)
+    found = status.stack_status(around, stack, whole=resources)
     return found if resources else replace(found, resources=())
 
 
@@ -70,7 +70,9 @@ def get_resource(around: Around, stack: Stack, resource: Name) -> listing.Addres
 
 @router.get("/stacks/{stack}/groups")
 def list_groups(around: Around, stack: Stack, paging: Paging) -> Page[GroupStatus]:
-    return paging.of(status.stack_status(around, stack).groups, lambda group: group.name)
+    return paging.of(
+        status.stack_status(around, stack, whole=False).groups, lambda group: group.name
+    )
 
 
 @router.get("/stacks/{stack}/machines")

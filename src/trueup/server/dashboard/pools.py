@@ -39,7 +39,7 @@ def all_pools(
 def one_pool(
     request: Request, board: TheBoard, stack: str, name: str, span: Span = "1h", page: int = 1
 ) -> Response:
-    standing, around = board.stack(stack), board.around
+    standing, around = board.stack(stack, whole=False), board.around
     if (pool := next((each for each in standing.status.pools if each.name == name), None)) is None:
         raise InputError(f"no pool '{name}' in '{stack}'")
     heads = [

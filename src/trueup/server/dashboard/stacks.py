@@ -112,7 +112,7 @@ def of_run(
         "run.html",
         stack=stack,
         timeline=found,
-        state=run.verdict.ending if run.verdict else board.stack(stack).status.state,
+        state=run.verdict.ending if run.verdict else board.stack(stack, whole=False).status.state,
         ticks=charts.ticks(found.until - run.started),
         lanes=paged(sorted(lanes, key=_ORDERS[order]), page),
         events=paged(told[::-1], events, 2 * _FEW),
