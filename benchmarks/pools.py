@@ -1,8 +1,9 @@
-"""Pools over resalloc's protocol, with trivial hooks: Trueup, and any other server beside it."""
+"""Pools over resalloc's protocol, with trivial hooks: Trueup, and resalloc beside it."""
 
 import argparse
 import asyncio
 import json
+import math
 import os
 import resource
 import signal
@@ -17,9 +18,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import figures
 import psutil
 
 TRUEUP = f"{sys.executable} -m trueup serve --resalloc $CONFIG_DIR"
+PEER, PEER_START = "resalloc", "RESALLOC_START"
 TAG = "bench"
 MEASURES = ("latency", "churn", "fill", "idle", "waiting")
 ERRORS = (OSError, xmlrpc.client.Error)
@@ -161,8 +164,8 @@ def latency(command, options):
                     times.append(borrow(client) * 1000)
                 time.sleep(options.gap)
         times.sort()
-        yield f"take to machine, {warm:,} warm: median ms", statistics.median(times), min
-        yield f"take to machine, {warm:,} warm: p95 ms", times[len(times) * 95 // 100], min
+        yield ("median", warm), statistics.median(times)
+        yield ("95th percentile", warm), times[len(times) * 95 // 100]
 
 
 def churn(command, options):
@@ -186,19 +189,19 @@ def churn(command, options):
             counts = list(clients.map(keep_borrowing, range(options.clients)))
         used = server.process and server.cpu() - before
     done, errors = map(sum, zip(*counts, strict=True))
-    yield "churn: tickets a second", done / options.seconds, max
+    yield "churn", done / options.seconds
     if used and done:
-        yield "churn: ms of processor time a ticket, hooks included", used * 1000 / done, min
-    yield "churn: errors", errors, None
+        yield "cost", used * 1000 / done
+    yield "errors", errors
 
 
 def fill_and_idle(command, options):
     with started(command, options) as server:
         took = server.fill(options.fill, options.fill, options)
-        yield f"fill {options.fill:,}: seconds", took, min
+        yield "fill", took
         if "idle" in options.only:
             share = server.share_of_a_core(options.idle)
-            yield f"idle at {options.fill:,}: % of a core", share * 100, min
+            yield "idle", share * 100
 
 
 async def call(url, method, *arguments, sent=lambda: None):
@@ -240,34 +243,53 @@ async def crowd(server, options):
 def waiting(command, options):
     with started(command, options) as server:
         served = asyncio.run(crowd(server, options))
-    yield f"{options.waiting:,} waiting clients: not served", options.waiting - served, None
+    yield "unserved", options.waiting - served
 
 
 def measure(name, command, options):
     chosen = [each for each in (latency, churn, waiting) if each.__name__ in options.only]
     if {"fill", "idle"}.intersection(options.only) and not is_url(command):
         chosen.append(fill_and_idle)
+    found = {}
     for each in chosen:
         try:
-            for what, value, best in each(command, options):
-                print(f"{name}: {what}: {value:,.2f}", file=sys.stderr, flush=True)
-                yield what, (value, best)
+            found.update(each(command, options))
         except ERRORS as error:
-            print(f"{name}: {each.__name__} failed: {error}", file=sys.stderr, flush=True)
+            sys.exit(f"{name}: {each.__name__} failed: {error}")
+    return found
 
 
-def report(results):
-    both = len(results) == 2
-    print(f"| | {' | '.join(results)} |{' Times better |' * both}")
-    print("|---" * (1 + len(results) + both) + "|")
-    for what in dict.fromkeys(what for figures in results.values() for what in figures):
-        found = [figures.get(what, (None, None)) for figures in results.values()]
-        cells = ["" if value is None else f"{round(value, 2):,g}" for value, _ in found]
-        if both:
-            (ours, best), (theirs, _) = found
-            ratio = best and ours and theirs and (theirs / ours if best is min else ours / theirs)
-            cells.append(f"{ratio:.1f}" if ratio else "")
-        print(f"| {what} | {' | '.join(cells)} |")
+def report(ours, theirs, options):
+    def compare(key, what, unit, at_least=None):
+        if key in ours and key in theirs:
+            mine, other = ours[key], theirs[key]
+            better, worse = (mine, other) if key == "churn" else (other, mine)
+            ratio, sides = better / worse if worse else math.inf, {"Trueup": mine, PEER: other}
+            what += f", times better than {PEER}"
+            figures.report(what, ratio, "x", at_least=at_least, sides=sides, of=unit)
+        elif key in ours:
+            figures.report(what, ours[key], unit)
+
+    least = options.warm[0]
+    for warm in options.warm:
+        what = f"take to machine with {warm:,} warm"
+        compare(("median", warm), f"{what}, median", "ms", at_least=10)
+        compare(("95th percentile", warm), f"{what}, 95th percentile", "ms")
+        if warm != least and ("median", warm) in ours:
+            growth = ours["median", warm] / ours["median", least]
+            figures.report(f"{what}, median over that with {least:,}", growth, "x", at_most=1.5)
+    compare("churn", "churn", "tickets/s", at_least=6)
+    compare("cost", "processor time a ticket, hooks included", "ms")
+    compare("fill", f"filling {options.fill:,}", "s", at_least=6)
+    if "idle" in ours:
+        sides = {"Trueup": ours["idle"], PEER: theirs["idle"]} if "idle" in theirs else None
+        what = f"share of a core, idle at {options.fill:,}"
+        figures.report(what, ours["idle"], "%", under=0.5, sides=sides, of="%")
+    if "errors" in ours:
+        figures.report("errors in churn", ours["errors"], at_most=0)
+    if "unserved" in ours:
+        what = f"of {options.waiting:,} waiting clients, those not served"
+        figures.report(what, ours["unserved"], at_most=0)
 
 
 def main():
@@ -279,17 +301,17 @@ def main():
         "a shell command that starts a server on the folder $CONFIG_DIR; or the URL of a running"
         f" one, with a pool tagged '{TAG}', for latency, churn and waiting"
     )
-    add("--other", metavar="COMMAND|URL", help=server)
-    add("--trueup", metavar="COMMAND|URL", default=TRUEUP, help="likewise; empty to leave it out")
+    add("--other", metavar="COMMAND|URL", default=os.environ.get(PEER_START), help=server)
+    add("--trueup", metavar="COMMAND|URL", default=TRUEUP, help="likewise")
     add("--only", nargs="+", choices=MEASURES, default=MEASURES, help="what to measure")
     add("--warm", nargs="+", type=int, default=[20, 1000, 10000], help="pool sizes for latency")
-    add("--other-warm", nargs="+", type=int, default=[20, 1000], help="those for the other server")
-    add("--takes", type=int, default=100, help="for each latency")
+    add("--other-warm", nargs="+", type=int, default=[20], help="those for the other server")
+    add("--takes", type=int, default=60, help="for each latency")
     add("--gap", type=float, default=0.25, help="seconds between those takes")
     add("--clients", type=int, default=8, help="for churn")
     add("--seconds", type=float, default=20, help="of churn")
     add("--fill", type=int, default=1000, help="machines, for fill and idle")
-    add("--idle", type=float, default=60, help="seconds")
+    add("--idle", type=float, default=20, help="seconds")
     add("--waiting", type=int, default=1000, help="clients")
     add("--starting", type=int, default=50, help="the pool's max_starting")
     add("--patience", type=float, default=600, help="seconds, before a wait is given up")
@@ -297,13 +319,17 @@ def main():
     socket.setdefaulttimeout(min(options.patience, 60))
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 65536) if hard > 0 else 10240, hard))
-    results = {}
-    if options.trueup:
-        results["Trueup"] = dict(measure("Trueup", options.trueup, options))
+    ours, theirs = measure("Trueup", options.trueup, options), {}
     if options.other:
-        options.warm = options.other_warm
-        results["Other"] = dict(measure("Other", options.other, options))
-    report(results)
+        # resalloc takes minutes over a crowd, which has no ratio for a target.
+        only = set(options.only) - {"waiting"}
+        changes = {"warm": options.other_warm, "only": only}
+        theirs = measure(PEER, options.other, argparse.Namespace(**vars(options) | changes))
+    else:
+        remedy = f"set {PEER_START} to a command that starts its server on $CONFIG_DIR"
+        figures.leave_out(f"beside {PEER}", remedy)
+    report(ours, theirs, options)
+    sys.exit(figures.exit_status())
 
 
 if __name__ == "__main__":

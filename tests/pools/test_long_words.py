@@ -2,8 +2,8 @@
 
 import os
 from contextlib import closing
-from dataclasses import replace
 
+from trueup.model.copying import replace
 from trueup.model.pools import Machine, MachineState, Ticket
 from trueup.store import Store
 from trueup.store.ledger import Ledger

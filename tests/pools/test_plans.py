@@ -17,7 +17,7 @@ def test_a_plan_leaves_out_where_a_pool_s_scripts_run(farm, trueup, tmp_path):
     farm.site.write(inner.pop("resources"), **inner).file.rename(farm.site.folder / "inner.yaml")
     pools = {"p": pool(checked()), "nested": pool({"type": "inner.yaml"})}
     text = planned(farm.site.write(pools).file)
-    assert ("member.care.health.run" in text, "member.parts.vm" in text) == (True, True)
+    assert ("member.health.run" in text, "member.parts.vm" in text) == (True, True)
 
     farm.site.applied()
     moved = shutil.copytree(farm.site.folder, tmp_path / "moved")

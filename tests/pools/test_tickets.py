@@ -85,8 +85,13 @@ def test_a_pool_that_no_daemon_has_taken_up_is_not_said_to_be_missing(farm, monk
     submit(farm.around, proposal, unattended=True, allow_data_loss=False)
     assert why("w") == ["no pool suits it yet, but app is still being applied"]
     farm.site.applied()
-    assert why("x") == ["app/p has yet to be opened"]
+    assert why("x") == ["no daemon has taken up app/p yet"]
     assert why("y") == ["no pool offers y"]
+
+
+def test_a_mistyped_tag_is_named_though_no_daemon_has_run(farm):
+    farm.apply(p=pool(release="true"))
+    assert tickets.why_waiting(farm.around, farm.ticket(farm.take("y")))[-1] == "no pool offers y"
 
 
 def test_a_key_gives_the_same_ticket_and_keeps_it_through_a_timeout(farm, trueup):

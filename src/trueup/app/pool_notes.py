@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from trueup.app.tickets import DAEMON
 from trueup.controllers.proposals import Proposal
 from trueup.engine.surroundings import Surroundings
 from trueup.model.pools import POOL_TYPE, MachineState, annex_of
 from trueup.store import daemons
-from trueup.store.ledger import Ledger
+from trueup.store.ledger import Ledger, pool_records
 
 
 def before(around: Surroundings, proposal: Proposal) -> list[str]:
@@ -35,11 +36,11 @@ def unattended(around: Surroundings, name: str) -> str | None:
     with around.store.read() as transaction:
         if not transaction.seq(annex_of(name)) or (stack := transaction.stack(name)) is None:
             return None
-        if not any(r.live and r.type == POOL_TYPE for r in transaction.records(name)):
+        if not pool_records(transaction, name):
             return None
         present = daemons.running(transaction, around.has_died, around.clock())
     if stack.paused:
         return f"{name} is paused; its pools fill and empty only after `trueup resume`"
     if not any(each.covers(name) for each in present):
-        return "no daemon is running; pools fill and empty only under `trueup serve`"
+        return f"no daemon is running; pools fill and empty only under {DAEMON}"
     return None

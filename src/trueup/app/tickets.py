@@ -9,12 +9,13 @@ from trueup.controllers.pools.stock import Source
 from trueup.engine.surroundings import Surroundings
 from trueup.model.copying import replace
 from trueup.model.errors import InputError
-from trueup.model.pools import POOL_TYPE, Ticket, TicketState, annex_of, owner_of, score
+from trueup.model.pools import Ticket, TicketState, annex_of, owner_of, score
 from trueup.store import Transaction, daemons
-from trueup.store.ledger import Ledger
+from trueup.store.ledger import Ledger, pool_records
 
 MOST_TAGS = 100
 LONGEST_WORD = 1000
+DAEMON = "`trueup serve` or `trueup worker`"
 
 
 class NoSuchTicket(InputError):
@@ -105,11 +106,11 @@ def why_waiting(around: Surroundings, ticket: Ticket) -> list[str]:
         paused = [name for name in owners if (stack := transaction.stack(name)) and stack.paused]
     lines = []
     if not present or (owners and not any(d.covers(name) for d in present for name in owners)):
-        lines.append("no daemon is running, so no machine is started; run `trueup serve`")
+        lines.append(f"no daemon is running, so no machine is started; run {DAEMON}")
     lines += [f"stack {name} is paused" for name in paused]
     if ahead:
         lines.append(f"{ahead} older ticket(s) wait for the same tags")
-    if not unsettled and (pools or present):
+    if not unsettled:
         return [*lines, *demand.explain(ticket.tags, pools, now)]
     return [*lines, *(line for _, line in unsettled)]
 
@@ -118,9 +119,9 @@ def _yet_to_open(transaction: Transaction, tags: tuple[str, ...]) -> list[tuple[
     """Stack and line. The ledger hears of a pool, or of its new tags, only from a daemon."""
     lines, names = [], transaction.stack_names()
     for name in (each for each in names if annex_of(each) in names):
-        sources = (Source.of(r) for r in transaction.records(name) if r.type == POOL_TYPE)
+        sources = map(Source.of, pool_records(transaction, name))
         fitting = [s for s in sources if s.is_open and score(s.spec.offer, tags) is not None]
-        lines += [(name, f"{name}/{s.record.name} has yet to be opened") for s in fitting]
+        lines += [(name, f"no daemon has taken up {name}/{s.record.name} yet") for s in fitting]
         run = stack.open_run if (stack := transaction.stack(name)) else None
         if not fitting and run is not None and run.kind != "destroy":
             lines.append((name, f"no pool suits it yet, but {name} is still being applied"))

@@ -17,11 +17,11 @@ from trueup.drivers.local.resalloc import MACHINE_TYPE
 from trueup.engine.reach import script_place
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import DriverError
-from trueup.model.pools import POOL_TYPE, Unknown
+from trueup.model.pools import Unknown
 from trueup.model.records import Record
 from trueup.runner import Outcome
 from trueup.runner.script import OUTPUT_LIMIT
-from trueup.store.ledger import Ledger
+from trueup.store.ledger import Ledger, pool_records
 from trueup.store.orphans import read_ledger
 
 # The most that one listing deletes.
@@ -100,7 +100,7 @@ class UnknownMachines:
             stack = transaction.stack(name)
             if stack is None or stack.left_alone:
                 return {}
-            sources = [Source.of(r) for r in transaction.records(name) if r.type == POOL_TYPE]
+            sources = [Source.of(record) for record in pool_records(transaction, name)]
         pools = {}
         for source in sources:
             if (settings := source.spec.unknown) is None or not source.is_open:

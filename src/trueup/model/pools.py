@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import string
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated, Any
 
+from msgspec import Struct, field
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from trueup.model.driver import Spec
@@ -52,6 +52,11 @@ class Release(Spec):
 
     run: str = Field(min_length=1, description="If it fails, the machine is deleted.")
     timeout: Seconds = Field(600.0, gt=0, description="For one run.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        return {"run": given} if isinstance(given, str) else given
 
 
 class Unknown(Spec):
@@ -131,8 +136,8 @@ def as_written(properties: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(member, Mapping):
             return member
         kept = {key: value for key, value in member.items() if key != "scope"}
-        if isinstance(care := kept.get("care"), Mapping):
-            kept["care"] = {key: value for key, value in care.items() if key != "place"}
+        if isinstance(kept.get("care"), Mapping):
+            kept |= {key: value for key, value in kept.pop("care").items() if key != "place"}
         if isinstance(parts := kept.get("parts"), Mapping):
             kept["parts"] = {name: unplaced(part) for name, part in parts.items()}
         return kept
@@ -160,8 +165,7 @@ IDLE = (MachineState.FREE, MachineState.CHECKING, MachineState.AILING)
 GOING = (MachineState.LEAVING, MachineState.LEAKED, MachineState.GONE)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Machine:
+class Machine(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A pool's member. It is on record before its resources are wanted, until they are gone."""
 
     id: int
@@ -204,8 +208,7 @@ class Machine:
     untold: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Pool:
+class Pool(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How a pool stands, for all who cannot see inside its stack's worker."""
 
     stack: str
@@ -263,8 +266,7 @@ class TicketState(StrEnum):
     CLOSED = "closed"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Ticket:
+class Ticket(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: int
     # Sorted, each once.
     tags: tuple[str, ...]

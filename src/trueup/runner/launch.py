@@ -91,7 +91,7 @@ def start_shell(
     arguments: Sequence[str], script: Script, settings: Mapping[str, object], stderr: int
 ) -> None:
     with within_limits():
-        spawn(["/bin/sh", *arguments], variables(script, settings), stderr, None)
+        spawn(["/bin/sh", *arguments], variables(script, settings), stderr)
 
 
 @contextmanager

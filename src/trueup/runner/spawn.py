@@ -26,24 +26,21 @@ _STOP_SIGNALS = (
 Poll = Callable[[], int | None]
 
 
-def spawn(argv: list[str], env: dict[bytes, bytes], stderr: int, stdin: int | None) -> None:
-    """It gets a new session, default signal handling, and no descriptor of ours but these."""
+def spawn(argv: list[str], env: dict[bytes, bytes], stderr: int) -> None:
+    """It gets a new session, default signal handling, and no descriptor of ours but this one."""
     start = with_default_signals if _is_deaf() else _spawn_plainly
-    reaper.adopt(start(argv, env, stderr, stdin))
+    reaper.adopt(start(argv, env, stderr))
 
 
-def _spawn_plainly(
-    argv: list[str], env: dict[bytes, bytes], stderr: int, stdin: int | None
-) -> Poll:
+def _spawn_plainly(argv: list[str], env: dict[bytes, bytes], stderr: int) -> Poll:
     null = subprocess.DEVNULL
-    source = null if stdin is None else stdin
     return subprocess.Popen(
-        argv, env=env, cwd="/", stdin=source, stdout=null, stderr=stderr, start_new_session=True
+        argv, env=env, cwd="/", stdin=null, stdout=null, stderr=stderr, start_new_session=True
     ).poll
 
 
 def with_default_signals(
-    argv: list[str], env: dict[bytes, bytes], stderr: int, stdin: int | None
+    argv: list[str], env: dict[bytes, bytes], stderr: int, stdin: int | None = None
 ) -> Poll:
     """Popen could do this only by copying the whole process, which costs more than a script."""
     actions = [

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import base64
+import functools
 import inspect
 import os
 from collections import deque
@@ -50,17 +51,14 @@ class Resalloc:
             "system.methodHelp": self._method_help,
             "system.methodSignature": self._method_signature,
         }
-        self._signatures = {name: inspect.signature(m) for name, m in self._methods.items()}
 
     async def answer(self, request: bytes) -> bytes:
         try:
             name, arguments = xml_rpc.read_call(request)
             if name not in self._methods:
                 return _fault("Exception", f'method "{name}" is not supported')
-            try:
-                self._signatures[name].bind(*arguments)
-            except TypeError as error:
-                return _fault("TypeError", f"{name}(): {error}")
+            if (misfit := _misfit(self._methods[name], len(arguments))) is not None:
+                return _fault("TypeError", f"{name}(): {misfit}")
             return xml_rpc.write_result(await self._methods[name](*arguments))
         except InputError as error:
             return _fault(_REFUSAL, str(error))
@@ -181,6 +179,15 @@ class Resalloc:
         if trouble != self._said[0] or now > self._said[1] + _SAY_AGAIN_AFTER:
             self._said = (trouble, now)
             self._journal.failure("a client's call", error, "it was answered with a fault")
+
+
+@functools.lru_cache(maxsize=64)
+def _misfit(method: Callable[..., object], arguments: int) -> str | None:
+    try:
+        inspect.signature(method).bind(*range(arguments))
+    except TypeError as error:
+        return str(error)
+    return None
 
 
 def _fault(kind: str, text: str) -> bytes:

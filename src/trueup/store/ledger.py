@@ -13,12 +13,13 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from trueup.model.pools import Machine, MachineState, Pool, Ticket, TicketState
+from trueup.model.pools import POOL_TYPE, Machine, MachineState, Pool, Ticket, TicketState
 from trueup.model.records import Record
 from trueup.store import schema as t
 from trueup.store.fitting import fit, is_digest
 from trueup.store.inserts import insert_new
-from trueup.store.prepared import Prepared
+from trueup.store.pages import notable_records
+from trueup.store.prepared import Prepared, among
 from trueup.store.transaction import GONE_KEPT, Transaction
 
 T = TypeVar("T")
@@ -30,6 +31,8 @@ WAIT_BUCKETS = (0.1, 1.0, 10.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1800.0, 3600.0)
 
 _M, _T = t.machines.c, t.tickets.c
 _IS_FREE = _M.state == MachineState.FREE.value
+_MAY_EXIST = among(_M.state, (each for each in MachineState if each is not MachineState.GONE))
+_IS_OPEN = among(_T.state, (each for each in TicketState if each is not TicketState.CLOSED))
 _IS_WAITING = _T.state == TicketState.WAITING.value
 # These are on a ticket's path, so they are built once, and none reads more than an index's edge.
 _MACHINE = Prepared(sa.select(_M.body).where(_M.id == sa.bindparam("id")))
@@ -65,6 +68,11 @@ _QUEUE = Prepared(_OLDEST)
 _SANDBOX_QUEUE = Prepared(_OLDEST.where(_T.sandbox == sa.bindparam("sandbox")))
 _NEXT_EXPIRY = Prepared(sa.select(sa.func.min(_T.expires)))
 _EXPIRED = Prepared(sa.select(_T.body).where(_T.expires <= sa.bindparam("now")))
+
+
+def pool_records(transaction: Transaction, stack: str) -> list[Record]:
+    """The live ones, without reading the stack's other records."""
+    return [r for r in notable_records(transaction, stack) if r.live and r.type == POOL_TYPE]
 
 
 class Ledger:
@@ -128,8 +136,9 @@ class Ledger:
 
     def machines(self, stack: str | None = None) -> list[Machine]:
         """All that may exist, oldest first."""
-        query = sa.select(_M.body).where(_M.state != MachineState.GONE.value).order_by(_M.id)
-        return self._all(Machine, query if stack is None else query.where(_M.stack == stack))
+        query = sa.select(_M.body).where(_MAY_EXIST)
+        found = self._all(Machine, query if stack is None else query.where(_M.stack == stack))
+        return sorted(found, key=lambda machine: machine.id)
 
     def latest_machine(self, stack: str, name: str) -> Machine | None:
         """The newest of that name or of that pool, though it be gone."""
@@ -154,7 +163,7 @@ class Ledger:
     def machines_left(self, source: str) -> tuple[int, Machine | None]:
         """How many machines a pool's record has, and one: if it is stuck, they all are."""
         self.lock()
-        left = sa.and_(_M.source == source, _M.state != MachineState.GONE.value)
+        left = sa.and_(_M.source == source, _MAY_EXIST)
         count = self._connection.scalar(sa.select(sa.func.count()).where(left)) or 0
         query = sa.select(_M.body).where(left).order_by(_M.stuck_in, _M.id).limit(1)
         return count, next(iter(self._all(Machine, query)), None)
@@ -217,12 +226,14 @@ class Ledger:
         limit: int | None = None,
     ) -> list[Ticket]:
         """By id. Those that have expired by `now` count as closed."""
-        query = sa.select(_T.body).where(_T.id > after).order_by(_T.id).limit(limit)
+        # Given the bare columns, the database would walk their indexes past every closed ticket.
+        id, by = (_T.id, _T.owner) if closed else (_T.id + 0, _T.owner + "")
+        query = sa.select(_T.body).where(id > after).order_by(id).limit(limit)
         if not closed:
-            query = query.where(_T.state != TicketState.CLOSED.value)
+            query = query.where(_IS_OPEN)
         if not closed and now is not None:
             query = query.where(sa.or_(_T.expires.is_(None), _T.expires > now))
-        return self._all(Ticket, query if owner is None else query.where(_T.owner == owner))
+        return self._all(Ticket, query if owner is None else query.where(by == owner))
 
     def changed_tickets(self, since: int) -> list[Ticket]:
         return self._all(Ticket, _CHANGED_TICKETS, since=since)
