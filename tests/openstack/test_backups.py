@@ -3,15 +3,9 @@
 import pytest
 
 from tests.openstack.kills import Point, killed_at_each
-from tests.openstack.stack import SETTLE, Stack, resource, succeeds
+from tests.openstack.stack import resource, succeeds
 
 BACK_UP = "POST /backups"
-
-
-@pytest.fixture
-def stack(openstack, tmp_path, monkeypatch):
-    monkeypatch.setenv("TRUEUP_SETTLE", SETTLE)
-    return Stack(tmp_path)
 
 
 def apply_volume(stack, cloud, policy="Snapshot", **properties):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.openstack.stack import Stack, resource, succeeds
+from tests.openstack.stack import resource, succeeds
 from tests.support.openstack.client import eventually
 from tests.support.openstack.dialect import UNAUTHORIZED, UNAVAILABLE
 from trueup.drivers.catalog import DriverCatalog
@@ -170,8 +170,7 @@ def test_a_link_with_no_id_is_gone_with_its_end(openstack):
 
 
 @pytest.mark.sweep_only
-def test_a_key_may_be_named_like_an_address_and_a_snapshot_is_not_waited_for(openstack, tmp_path):
-    stack = Stack(tmp_path)
+def test_a_key_may_be_named_like_an_address_and_a_snapshot_is_not_waited_for(openstack, stack):
     key = resource("Nova::KeyPair", name="me@example.org")
     stack.write(key=key, data=resource("Cinder::Volume", size=1))
     succeeds(stack.apply())

@@ -6,17 +6,11 @@ import json
 import pytest
 from cryptography.hazmat.primitives import serialization
 
-from tests.openstack.stack import SETTLE, Stack, addresses_of, port, ref, resource, server, succeeds
+from tests.openstack.stack import addresses_of, port, ref, resource, server, succeeds
 from trueup.app import status
 from trueup.app.settings import Settings, surroundings
 
 REBUILD = "POST /servers/{id}/action rebuild"
-
-
-@pytest.fixture
-def stack(openstack, tmp_path, monkeypatch):
-    monkeypatch.setenv("TRUEUP_SETTLE", SETTLE)
-    return Stack(tmp_path)
 
 
 def apply(stack, outputs=None, **resources):

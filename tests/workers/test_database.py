@@ -94,3 +94,11 @@ def test_closing_a_session_ends_a_pulse_that_hangs_first(url, tmp_path):
         session.close()
         assert session.asked is None
         pooled.invalidate()
+
+
+def test_a_session_that_a_pooler_has_swapped_is_explained(store):
+    with pytest.raises(StoreError, match="session mode"), store.write() as transaction:
+        for _ in range(9):
+            transaction.meta("id")
+        transaction.connection.connection.dbapi_connection.pgconn.exec_(b"DEALLOCATE ALL")
+        transaction.meta("id")

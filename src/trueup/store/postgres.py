@@ -14,6 +14,7 @@ from typing import Any
 import psycopg
 import sqlalchemy as sa
 
+from trueup.model.errors import StoreError
 from trueup.store import conninfo
 from trueup.store.bells import Bell
 from trueup.store.clock import Clock
@@ -29,6 +30,8 @@ _KEPT_OPEN, _SPARE = 8, 4
 _PASSING = ("25P03", "25006")
 # psycopg counts these among the operational errors, but the same statement would fail again.
 _PAST_A_LIMIT = "54"
+# A prepared statement is there already, or is missing.
+_NOT_OUR_SESSION = ("42P05", "26000")
 
 
 class Postgres:
@@ -47,7 +50,7 @@ class Postgres:
         self.engine.url = conninfo.shown(parameters)
         self.clock = Clock()
         sa.event.listen(self.engine, "checkout", self._check)
-        sa.event.listen(self.engine, "handle_error", _drop_if_lost)
+        sa.event.listen(self.engine, "handle_error", _on_error)
 
     def close(self) -> None:
         self._sessions.close()
@@ -86,9 +89,14 @@ def _has_spoken(session: Session) -> bool:
     return bool(poll.poll(0))
 
 
-def _drop_if_lost(context: Any) -> None:
-    if getattr(context.original_exception, "sqlstate", None) in _PASSING:
+def _on_error(context: Any) -> None:
+    state = getattr(context.original_exception, "sqlstate", None)
+    if state in _PASSING:
         context.is_disconnect = True
+    elif state in _NOT_OUR_SESSION:
+        raise StoreError(
+            "the database's sessions change under Trueup; put its pooler in session mode"
+        )
 
 
 class _FarBell(Bell):

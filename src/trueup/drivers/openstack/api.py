@@ -153,11 +153,10 @@ class Api:
 
     def id_of(self, kind: Kind, name: str) -> str:
         """What looks like an id is taken for one, and is checked by the request that uses it."""
-        return (
-            name
-            if _UUID.fullmatch(name) and kind is not kinds.FLAVORS
-            else self.one(kind, name)["id"]
-        )
+        if _UUID.fullmatch(name) and kind is not kinds.FLAVORS:
+            return name
+        advice = f"; for a resource of this stack, write {{get_resource: {name}}}"
+        return str(self.one(kind, name, advice if kind in kinds.OF_STACKS else "")["id"])
 
     def optional_id(self, kind: Kind, name: str | None) -> str | None:
         return self.id_of(kind, name) if name else None
@@ -172,13 +171,10 @@ class Api:
             )
         }
 
-    def one(self, kind: Kind, name: str) -> Raw:
+    def one(self, kind: Kind, name: str, advice: str = "") -> Raw:
         matches = self.named(kind, name)
         if not matches:
-            message = f"there is no {kind.noun} with the name or id '{name}'"
-            if kind in kinds.OF_STACKS and not _UUID.fullmatch(name):
-                message += f"; for a resource of this stack, write {{get_resource: {name}}}"
-            raise NoSuchName(message)
+            raise NoSuchName(f"there is no {kind.noun} with the name or id '{name}'{advice}")
         if len(matches) > 1:
             self.cloud.memo.forget(kind)
             ids = ", ".join(sorted(raw["id"] for raw in matches))

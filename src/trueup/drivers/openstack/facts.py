@@ -1,51 +1,23 @@
-"""What a Heat template can ask of the cloud."""
+"""What a Heat template can ask of the cloud. Every plan imports this, so it imports late."""
 
 from __future__ import annotations
 
-from trueup.drivers.openstack import kinds
-from trueup.drivers.openstack.api import Api, BadName
-from trueup.drivers.openstack.connection import Cloud
 from trueup.model.driver import Shared
-
-_CONSTRAINTS = {
-    "cinder.backup": kinds.BACKUPS,
-    "cinder.snapshot": kinds.SNAPSHOTS,
-    "cinder.volume": kinds.VOLUMES,
-    "cinder.vtype": kinds.VOLUME_TYPES,
-    "glance.image": kinds.IMAGES,
-    "neutron.address_scope": kinds.ADDRESS_SCOPES,
-    "neutron.network": kinds.NETWORKS,
-    "neutron.port": kinds.PORTS,
-    "neutron.qos_policy": kinds.QOS_POLICIES,
-    "neutron.router": kinds.ROUTERS,
-    "neutron.security_group": kinds.SECURITY_GROUPS,
-    "neutron.segment": kinds.SEGMENTS,
-    "neutron.subnet": kinds.SUBNETS,
-    "neutron.subnetpool": kinds.SUBNET_POOLS,
-    "nova.flavor": kinds.FLAVORS,
-    "nova.network": kinds.NETWORKS,
-    "nova.server": kinds.SERVERS,
-}
 
 
 class Facts:
     """Implements `OpenStackFacts` over the drivers' own connection."""
 
     def __init__(self, shared: Shared) -> None:
-        self._cloud = shared.get(Cloud)
+        self._shared = shared
 
     def project_id(self) -> str:
-        return self._cloud.scope()["project"]
+        from trueup.drivers.openstack.connection import Cloud
+
+        return self._shared.get(Cloud).scope()["project"]
 
     def constraint(self, name: str, value: str) -> str | None:
-        # Templates use an empty value for "none", whatever the constraint.
-        if not value or name not in (*_CONSTRAINTS, "nova.keypair"):
-            return None
-        api = Api(self._cloud, self._cloud.scope())
-        if name == "nova.keypair":
-            return None if api.get(kinds.KEY_PAIRS, value) else f"there is no key pair '{value}'"
-        try:
-            api.one(_CONSTRAINTS[name], value)
-        except BadName as error:
-            return str(error)
-        return None
+        from trueup.drivers.openstack.connection import Cloud
+        from trueup.drivers.openstack.constraints import objection
+
+        return objection(self._shared.get(Cloud), name, value)
