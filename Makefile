@@ -9,7 +9,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses $(WORKERS) --maxprocesses 4 --d
 # The tests start the command hundreds of times, and each would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test sweep lint docs constraints clean
+.PHONY: demo test sweep bench chart lint docs constraints clean
 
 demo: $(VENV)/.base
 	$(BIN)/python examples/demo.py
@@ -20,6 +20,14 @@ test: $(VENV)/.dev
 # Every crash point and many more seeds, where `test` samples them.
 sweep: $(VENV)/.dev
 	FUZZ_EXAMPLES=$${FUZZ_EXAMPLES:-150} $(PYTEST) --sweep $(ARGS)
+
+# All the benchmarks but the soak, or those that ARGS names. See docs/speed.md.
+bench: $(VENV)/.dev
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+# docs/speed.svg, from the figures that `bench` saved.
+chart: $(VENV)/.dev
+	$(BIN)/python benchmarks/chart.py $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

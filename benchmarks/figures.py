@@ -11,6 +11,7 @@ import os
 
 # Names the file to which each figure is added, as a line of JSON.
 COLLECTOR = "BENCH_FIGURES"
+THE_END = {"ended": True}
 BOUNDS = {"at most": operator.le, "at least": operator.ge, "under": operator.lt}
 
 _missed = []
@@ -43,6 +44,7 @@ def leave_out(what, remedy):
 
 
 def exit_status():
+    _collect(THE_END)
     return 1 if _missed else 0
 
 

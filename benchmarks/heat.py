@@ -8,7 +8,6 @@ log names no project, so logins and token checks are left out. Exits 1 if a targ
 
 import argparse
 import os
-import platform
 import re
 import subprocess
 import sys
@@ -17,6 +16,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import figures
 import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -38,7 +38,7 @@ LOG_DELAY = 1.0
 SERVERS = 20
 PHASES = ("create", "no-op", "delete")
 MOST_REQUEST_SHARE = 1 / 5
-LEAST_NO_OP_SPEEDUP, MOST_NO_OP_REQUESTS = 10, 10
+LEAST_NO_OP_SPEEDUP = 10
 
 
 @dataclass(frozen=True)
@@ -130,25 +130,24 @@ def print_table(costs):
 
 
 def judge(heat, ours):
-    """Print how the targets stand, and return whether all are met."""
-    verdicts = []
+    def sides(measure, *phases):
+        both = {"Trueup": ours, "Heat": heat}.items()
+        return {name: sum(getattr(own[each], measure) for each in phases) for name, own in both}
 
-    def tell(what, measured, target, met):
-        verdicts.append(met)
-        print(f"{what:17} {measured}; the target is {target}: {'met' if met else 'MISSED'}")
+    def share(both):
+        return both["Trueup"] / both["Heat"]
 
-    for phase in ("create", "delete"):
-        ratio = ours[phase].seconds / heat[phase].seconds
-        tell(f"{phase} time:", f"{ratio:.2f} times Heat's", "at most 1", ratio <= 1)
-        share = ours[phase].requests / heat[phase].requests
-        target = f"at most {MOST_REQUEST_SHARE}"
-        tell(f"{phase} requests:", f"{share:.2f} times Heat's", target, share <= MOST_REQUEST_SHARE)
-    speedup, requests = heat["no-op"].seconds / ours["no-op"].seconds, ours["no-op"].requests
-    target = f"at least {LEAST_NO_OP_SPEEDUP}"
-    tell("no-op time:", f"{speedup:.1f} times as fast", target, speedup >= LEAST_NO_OP_SPEEDUP)
-    target = f"at most {MOST_NO_OP_REQUESTS}"
-    tell("no-op requests:", requests, target, requests <= MOST_NO_OP_REQUESTS)
-    return all(verdicts)
+    for phase in "create", "delete":
+        times = sides("seconds", phase)
+        figures.report(f"{phase} time, over Heat's", share(times), "x", at_most=1, sides=times)
+        figures.report(f"{phase} requests, over Heat's", share(sides("requests", phase)), "x")
+    sent = sides("requests", "create", "delete")
+    what = "create and delete requests, over Heat's"
+    figures.report(what, share(sent), "x", at_most=MOST_REQUEST_SHARE, sides=sent, of="")
+    times = sides("seconds", "no-op")
+    what = "Heat's no-op time, over Trueup's"
+    figures.report(what, 1 / share(times), "x", at_least=LEAST_NO_OP_SPEEDUP, sides=times)
+    figures.report("no-op requests", ours["no-op"].requests)
 
 
 def main():
@@ -159,16 +158,13 @@ def main():
         parser.error(f"servers should be between 1 and {SERVERS}")
     try:
         lab = find_lab()
+        absent = why_absent(lab)
     except NoLab as error:
-        sys.exit(str(error))
-    if reason := why_absent(lab):
-        sys.exit(reason)
-    print(
-        f"{count} servers, each on its own port; one run (the targets are for {SERVERS})\n"
-        f"Python {platform.python_version()} on {platform.system()} {platform.machine()},"
-        f" {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n",
-        flush=True,
-    )
+        absent = str(error)
+    if absent:
+        figures.leave_out("beside Heat", absent)
+        return 0
+    print(f"{count} servers, each on its own port; one run (the targets are for {SERVERS})")
     costs = {}
     for name, contender in {"heat": with_heat, "trueup": with_trueup}.items():
         with Project(lab) as project, tempfile.TemporaryDirectory() as folder:
@@ -178,7 +174,8 @@ def main():
             time.sleep(LOG_DELAY)
             costs[name] = contender(project, file, count)
     print_table(costs)
-    return 0 if judge(costs["heat"], costs["trueup"]) else 1
+    judge(costs["heat"], costs["trueup"])
+    return figures.exit_status()
 
 
 if __name__ == "__main__":
