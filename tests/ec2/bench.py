@@ -162,15 +162,6 @@ class Bench:
             thing.delete(leaving)
 
 
-@pytest.fixture(scope="session")
-def service_models():
-    """Parsing EC2's service model takes longer than most tests, so sessions share one loader."""
-    import botocore.loaders
-
-    return botocore.loaders.create_loader()
-
-
 @pytest.fixture
-def bench(aws, service_models, monkeypatch):
-    monkeypatch.setattr("botocore.session.create_loader", lambda *_: service_models)
+def bench(aws):
     return Bench(aws)

@@ -1,1 +1,1 @@
-from tests.ec2.bench import bench, service_models  # noqa: F401
+from tests.ec2.bench import bench  # noqa: F401

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from botocore.utils import parse_timestamp
@@ -10,8 +11,11 @@ from botocore.utils import parse_timestamp
 from tests.support.aws import errors
 from tests.support.aws.errors import AwsError, signed_for
 from tests.support.proxy import FaultProxy
+from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.ec2.facts import Facts
-from trueup.drivers.ec2.sdk import timestamp
+from trueup.drivers.ec2.sdk import new_session, timestamp
+from trueup.drivers.ec2.volume import VolumeKind
+from trueup.model.driver import Shared
 from trueup.model.errors import DriverError, ErrorClass, InputError
 
 
@@ -33,6 +37,8 @@ def test_errors_get_their_class_and_are_never_retried(aws, bench):
         (AwsError("DependencyViolation", "In\nuse."), ErrorClass.CONFLICT, False),
         (AwsError("InvalidVpcID.NotFound", "Not yet."), ErrorClass.GONE, False),
         (AwsError("InvalidAMIID.NotFound", "Never."), ErrorClass.PERMANENT, False),
+        (AwsError("InvalidParameterValue", "Invalid IAM Instance Profile"), ErrorClass.GONE, False),
+        (AwsError("PriorRequestNotComplete", "Later."), ErrorClass.THROTTLED, False),
         (errors.EXPIRED, ErrorClass.CREDENTIALS, False),
     ]
     for error, kind, in_doubt in cases:
@@ -51,6 +57,44 @@ def test_a_failed_look_is_an_error_and_not_absence(aws, bench):
     # Parses as a successful reply with nothing in it.
     aws.proxy.fail(AwsError("Portal", "Please sign in.", 200), times=1)
     assert failure(gateway.look).kind is ErrorClass.TRANSIENT
+
+
+def test_an_empty_reply_is_neither_an_object_nor_a_value(aws, bench):
+    gateway, portal = bench.plan("InternetGateway"), AwsError("Portal", "Please sign in.", 200)
+    instance = bench.instance(DisableApiTermination=True)
+    (found,) = instance.look()
+    aws.proxy.fail(portal)
+    raised = failure(gateway.driver.create, gateway.target)
+    assert (raised.kind, raised.in_doubt) == (ErrorClass.TRANSIENT, True)
+    assert failure(instance.next_step, found).kind is ErrorClass.TRANSIENT
+    facts = Facts(Shared())
+    for question in facts.account, lambda: facts.zones(""), lambda: facts.ssm_parameter("/a"):
+        assert failure(question).kind is ErrorClass.TRANSIENT
+
+
+@pytest.mark.parametrize(
+    ("kind", "state", "ending"),
+    [("Subnet", "failed-insufficient-capacity", "broken"), ("VPC", "deleting", "going")],
+)
+def test_a_state_that_leads_nowhere_is_not_waited_out(kind, state, ending):
+    driver = DriverCatalog().driver(f"AWS::EC2::{kind}")
+    for each in state, "pending":
+        found = driver.found({driver.id_key: "id", "State": each})
+        assert bool(getattr(found, ending)) == (each == state)
+
+
+def test_a_route_that_was_learnt_is_not_the_declared_one():
+    route = DriverCatalog().driver("AWS::EC2::Route")
+    wanted = {"DestinationCidrBlock": "10.1.0.0/16", "GatewayId": "vgw-1"}
+    spec = route.spec_type(RouteTableId="rtb-1", **wanted)
+    origins = "CreateRoute", "EnableVgwRoutePropagation", "Advertisement"
+    found = [route.link_in({"Routes": [wanted | {"Origin": each}]}, spec) for each in origins]
+    assert list(map(bool, found)) == [True, False, False]
+
+
+def test_every_volume_type_of_the_sdk_can_be_asked_for():
+    known = new_session().get_service_model("ec2").shape_for("VolumeType").enum
+    assert set(get_args(VolumeKind)) == set(known)
 
 
 def test_a_connection_that_was_never_made_leaves_no_doubt(bench, moto_server, monkeypatch):

@@ -85,6 +85,21 @@ def test_a_public_address_that_a_stop_gave_up_is_not_taken_for_the_new_one(bench
     assert instance.next_step(before).name == "wait until running"
 
 
+@pytest.mark.parametrize("restarted", [False, True])
+@pytest.mark.parametrize(("name", "value"), [("UserData", b"theirs"), ("EbsOptimized", False)])
+def test_what_was_changed_by_hand_during_a_stop_is_mended(aws, bench, name, value, restarted):
+    instance = bench.instance(UserData=encoded(b"ours"), EbsOptimized=True)
+    aws.ec2.stop_instances(InstanceIds=[instance.id])
+    aws.ec2.modify_instance_attribute(InstanceId=instance.id, **{name: {"Value": value}})
+    if restarted:
+        aws.ec2.start_instances(InstanceIds=[instance.id])
+    assert instance.converge() == ["stop"] * restarted + [f"set {name}", "start"]
+    assert (user_data(aws, instance), described(aws, instance)["EbsOptimized"]) == (b"ours", True)
+    aws.proxy.log.clear()
+    assert instance.converge() == []
+    assert aws.proxy.actions() == ["DescribeInstances"]
+
+
 def test_an_imported_instance_gets_the_user_data_before_the_marker(aws, bench):
     reply = aws.ec2.run_instances(ImageId=aws.image, MinCount=1, MaxCount=1, UserData="theirs")
     instance = bench.plan("Instance", ImageId=aws.image, UserData=encoded(b"ours"))

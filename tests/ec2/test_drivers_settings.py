@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-import botocore.session
 import pytest
 from botocore.stub import Stubber
 
 from trueup.drivers.ec2.connection import Ec2
 from trueup.drivers.ec2.instance_settings import setting_steps
 from trueup.drivers.ec2.instance_spec import InstanceSpec
+from trueup.drivers.ec2.sdk import new_client, new_session
 from trueup.model.driver import Found, Target
 from trueup.model.errors import DriverError, ErrorClass
 
@@ -23,10 +23,8 @@ class Canned(Stubber):
 
 
 @pytest.fixture
-def canned(service_models):
-    session = botocore.session.Session()
-    session.register_component("data_loader", service_models)
-    with Canned(session.create_client("ec2")) as stubber:
+def canned():
+    with Canned(new_client(new_session(), "ec2", "us-east-1")) as stubber:
         yield stubber
         stubber.assert_no_pending_responses()
 

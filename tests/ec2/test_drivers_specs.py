@@ -1,12 +1,12 @@
 """What the specs accept and refuse, offline."""
 
-import botocore.session
 import pytest
 from botocore.validate import validate_parameters
 
 from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.ec2 import TYPES
 from trueup.drivers.ec2.instance_launch import launch_request
+from trueup.drivers.ec2.sdk import new_session
 from trueup.model.specs import BadSpec, models_in, parse_spec
 
 CATALOG = DriverCatalog()
@@ -48,6 +48,7 @@ def test_declarations_name_real_properties_and_attributes(name):
         ("SecurityGroupIngress", RULE, "exactly one of CidrIp"),
         ("SecurityGroupIngress", RULE | {"ToPort": None}, "needs FromPort and ToPort"),
         ("SecurityGroupIngress", RULE | {"IpProtocol": "http"}, "should be tcp"),
+        ("SecurityGroupIngress", RULE | {"IpProtocol": "icmp", "FromPort": -1}, "an ICMP type"),
         ("KeyPair", {"KeyName": "a"}, "'PublicKeyMaterial' is required"),
         ("KeyPair", {"KeyName": "a", "PublicKeyMaterial": "BEGIN PRIVATE KEY"}, "a private key"),
         ("Volume", {"AvailabilityZone": "us-east-1a"}, "Size or SnapshotId"),
@@ -80,7 +81,7 @@ def test_spelling_is_no_change():
     assert spec("Volume", volume) == spec("Volume", volume | {"Encrypted": False, "SnapshotId": ""})
 
 
-def test_a_full_launch_fits_the_service_model_and_leaves_nothing_behind(service_models):
+def test_a_full_launch_fits_the_service_model_and_leaves_nothing_behind():
     full = spec(
         "Instance",
         {
@@ -112,8 +113,7 @@ def test_a_full_launch_fits_the_service_model_and_leaves_nothing_behind(service_
     )
     assert parse_spec(type(full), full.model_dump(mode="json")) == full
     request = launch_request(full, "token", [])
-    session = botocore.session.Session()
-    session.register_component("data_loader", service_models)
+    session = new_session()
     launch = session.get_service_model("ec2").operation_model("RunInstances")
     validate_parameters(request, launch.input_shape)
     assert "KeyName" not in request

@@ -20,7 +20,10 @@ Raw = dict[str, Any]
 
 # AWS refuses more than 200 values in one request, counted over all of its filters.
 FILTER_VALUES = 190
-_AWS_DOMAINS = (".amazonaws.com", ".amazonaws.com.cn", ".api.aws", ".amazonwebservices.com.cn")
+_AWS_DOMAINS = (
+    *(".amazonaws.com", ".amazonaws.com.cn", ".amazonaws.eu"),
+    *(".api.aws", ".amazonwebservices.com.cn", ".amazonwebservices.eu"),
+)
 
 
 class Aws:
@@ -54,7 +57,12 @@ class Aws:
     def account(self, region: str) -> str:
         with self._lock, self._translated():
             if self._account is None:
-                self._account = self._client("sts", region).get_caller_identity()["Account"]
+                sts = self._client("sts", region)
+                try:
+                    self._account = sts.get_caller_identity()["Account"]
+                except KeyError:
+                    # The SDK's own parser raises it too, on a page that is not STS's.
+                    raise _lacking("get_caller_identity", "Account") from None
             return self._account
 
     def scope(self, region: str) -> Scope:
@@ -67,13 +75,13 @@ class Aws:
     def read(self, service: str, region: str, operation: str, **arguments: Any) -> Raw:
         """A question that is not about a recorded object."""
         with self._translated():
-            reply: Raw = getattr(self._client(service, region), operation)(**arguments)
-            return reply
+            reply = getattr(self._client(service, region), operation)(**arguments)
+        return _not_empty(operation, reply)
 
     def call(self, scope: Scope, operation: str, arguments: Mapping[str, Any]) -> Raw:
         """One EC2 request, sent once, in the scope that an object was made in."""
         client = self._client_in(scope)
-        with self._translated(mutating=not operation.startswith("describe_")):
+        with self._translated(mutating=_mutates(operation)):
             reply: Raw = getattr(client, operation)(**arguments)
             return reply
 
@@ -166,12 +174,12 @@ class Ec2:
     scope: Scope
 
     def call(self, operation: str, **arguments: Any) -> Raw:
-        """Arguments that are None are left out."""
-        return self.aws.call(self.scope, operation, given(**arguments))
+        """For a reply that is needed. Arguments that are None are left out."""
+        return _not_empty(operation, self.aws.call(self.scope, operation, given(**arguments)))
 
     def do(self, operation: str, **arguments: Any) -> None:
-        """`call` for steps, whose result would be taken for a checkpoint."""
-        self.call(operation, **arguments)
+        """For a change that a later look confirms."""
+        self.aws.call(self.scope, operation, given(**arguments))
 
     def find(self, listing: Listing, values: Iterable[str], by: str | None = None) -> list[Raw]:
         """The objects with one of the ids, or one of the values of the filter `by`.
@@ -198,13 +206,27 @@ class Ec2:
                 NextToken=token,
             )
             if listing.key not in page:
-                # A proxy's error page can parse as an empty reply, which must not read as absence.
-                message = f"the reply to {listing.operation} has no {listing.key}"
-                raise DriverError(ErrorClass.TRANSIENT, message, in_doubt=False)
+                raise _lacking(listing.operation, listing.key)
             for entry in page[listing.key]:
                 found += entry[listing.nested] if listing.nested else [entry]
             if not (token := page.get("NextToken")):
                 return found
+
+
+def _mutates(operation: str) -> bool:
+    return not operation.startswith(("describe_", "get_"))
+
+
+def _not_empty(operation: str, reply: Raw) -> Raw:
+    if reply.keys() <= {"ResponseMetadata"}:
+        raise _lacking(operation, "content")
+    return reply
+
+
+def _lacking(operation: str, what: str) -> DriverError:
+    """A proxy's error page can parse as an empty reply, which must not read as absence."""
+    message = f"the reply to {operation} has no {what}"
+    return DriverError(ErrorClass.TRANSIENT, message, in_doubt=_mutates(operation))
 
 
 def given(**arguments: Any) -> Raw:

@@ -9,8 +9,9 @@ from trueup.model.errors import DriverError, ErrorClass
 
 _CODES = {
     ErrorClass.THROTTLED: """
-        EC2ThrottledException RequestLimitExceeded RequestResourceCountExceeded RequestThrottled
-        SnapshotCreationPerVolumeRateExceeded Throttling ThrottlingException
+        EC2ThrottledException PriorRequestNotComplete RequestLimitExceeded
+        RequestResourceCountExceeded RequestThrottled RequestThrottledException
+        SnapshotCreationPerVolumeRateExceeded ThrottledException Throttling ThrottlingException
         TooManyRequestsException
     """,
     ErrorClass.CAPACITY: """
@@ -41,7 +42,8 @@ _CODES = {
         InvalidVpcID.NotFound
     """,
     ErrorClass.TRANSIENT: """
-        InternalError InternalFailure RequestTimeout ServiceUnavailable Unavailable
+        InternalError InternalFailure RequestTimeout RequestTimeoutException ServiceUnavailable
+        Unavailable
     """,
     # Limits on one request or object, which freeing other objects does not lift.
     ErrorClass.PERMANENT: """
@@ -114,6 +116,9 @@ def _refusal(reply: dict[str, dict[str, object]], operation: str, mutating: bool
     # A denial ends in a kilobyte that only sts:DecodeAuthorizationMessage can read.
     text = str(details.get("Message") or "").partition(" Encoded authorization failure")[0]
     kind = class_of(code, status)
+    if code == "InvalidParameterValue" and "Invalid IAM Instance Profile" in text:
+        # One that was made a moment ago takes a while to reach EC2.
+        kind = ErrorClass.GONE
     # A mismatch says that the token was used before, so its object may well exist.
     in_doubt = mutating and (kind is ErrorClass.TRANSIENT or code == "IdempotentParameterMismatch")
     return AwsError(kind, _one_line(f"{operation}: {code}: {text}"), code, in_doubt=in_doubt)

@@ -6,6 +6,7 @@ Each `done` reads the state afresh, so the sequence can be entered at any point.
 from __future__ import annotations
 
 import base64
+import functools
 import hashlib
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +20,7 @@ from trueup.model.driver import Found, Step, Target
 NEED_A_STOP = ("InstanceType", "UserData", "EbsOptimized")
 # In the checkpoint: the boot that the latest stop ended.
 _ENDED_BOOT = "ended_boot"
+_BOOTS_REMEMBERED = 20_000
 
 Check = Callable[[Found], bool]
 
@@ -100,22 +102,47 @@ def _changes_while_stopped(ec2: Ec2, target: Target[InstanceSpec]) -> list[Step]
         return spec.InstanceType in (None, found.raw["InstanceType"])
 
     def has_user_data(found: Found) -> bool:
-        return (
-            as_launched(target, found, "UserData")
-            or base64.b64decode(attribute(ec2, found, "UserData") or "") == spec.user_data
-        )
+        def read() -> bool:
+            return base64.b64decode(attribute(ec2, found, "UserData") or "") == spec.user_data
+
+        if not as_launched(target, found, "UserData"):
+            return read()
+        if spec.UserData is None:
+            return True
+        # It can be changed only while the instance is stopped, so one reading lasts for a boot.
+        if state(found) == "stopped":
+            return read()
+        confirmed = _confirmed_user_data(found.id, found.raw.get("LaunchTime"))
+        if _is_first_boot(found) or hash(spec.UserData) in confirmed:
+            return True
+        if matches := read():
+            confirmed.add(hash(spec.UserData))
+        return matches
 
     def has_optimization(found: Found) -> bool:
-        return (
-            as_launched(target, found, "EbsOptimized")
-            or found.raw.get("EbsOptimized", False) == optimized
-        )
+        return optimized in (None, found.raw.get("EbsOptimized", False))
 
     return [
         Step("set InstanceType", has_type, modify(ec2, "InstanceType", spec.InstanceType)),
         Step("set UserData", has_user_data, modify(ec2, "UserData", spec.user_data)),
         Step("set EbsOptimized", has_optimization, modify(ec2, "EbsOptimized", optimized)),
     ]
+
+
+def _is_first_boot(found: Found) -> bool:
+    """AWS renews LaunchTime at each start, while the primary interface stays attached for life."""
+    return any(
+        dig(each, "Attachment.DeviceIndex") == 0
+        and (attached := dig(each, "Attachment.AttachTime")) is not None
+        and found.raw["LaunchTime"] <= attached
+        for each in found.raw.get("NetworkInterfaces", ())
+    )
+
+
+@functools.lru_cache(_BOOTS_REMEMBERED)
+def _confirmed_user_data(instance: str, boot: object) -> set[int]:
+    """Saves a daemon a request for each restarted instance on every look."""
+    return set()
 
 
 def _update_key(target: Target[InstanceSpec]) -> str:
@@ -126,7 +153,6 @@ def _update_key(target: Target[InstanceSpec]) -> str:
 
 
 def _boot(found: Found) -> str:
-    # AWS renews LaunchTime at each start.
     return f"{found.raw.get('LaunchTime')} {found.raw.get('PublicIpAddress')}"
 
 

@@ -16,6 +16,8 @@ from trueup.model.driver import Claim, Found, Scope, Spec, Step, Target
 from trueup.model.errors import ErrorClass
 
 _DESTINATIONS = ("DestinationCidrBlock", "DestinationIpv6CidrBlock", "DestinationPrefixListId")
+# Routes of these origins may have the same destination as a static one.
+_LEARNT = ("EnableVgwRoutePropagation", "Advertisement")
 _NEXT_HOPS = (
     "GatewayId",
     "InstanceId",
@@ -98,8 +100,7 @@ class RouteDriver(LinkDriver[RouteSpec]):
     def link_in(self, holder: Raw, spec: RouteSpec) -> Found | None:
         destination = pick(spec, *_DESTINATIONS).items()
         for route in holder.get("Routes", ()):
-            # A propagated route may have the same destination as a static one.
-            if destination <= route.items() and route.get("Origin") != "EnableVgwRoutePropagation":
+            if destination <= route.items() and route.get("Origin") not in _LEARNT:
                 return _route(spec, route)
         return None
 

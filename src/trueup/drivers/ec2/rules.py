@@ -120,6 +120,10 @@ class RuleSpec(Spec):
                 raise ValueError(f"a {self.IpProtocol} rule needs FromPort and ToPort")
             if self.FromPort > self.ToPort:
                 raise ValueError("FromPort is above ToPort")
+        elif self.IpProtocol in _WITH_PORTS:
+            kind, code = _ports(self.IpProtocol, self.FromPort, self.ToPort)
+            if kind == -1 != code:
+                raise ValueError("an ICMP code in ToPort needs an ICMP type in FromPort")
         return self
 
     @abstractmethod

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import gzip
 import json
 import os
@@ -24,8 +25,7 @@ POOL_SIZE = 128
 def new_session() -> Any:
     session = botocore.session.get_session()
     paths = session.get_component("data_loader").search_paths
-    loader = _Models(paths, _PlainJson(), include_default_search_paths=False)
-    session.register_component("data_loader", loader)
+    session.register_component("data_loader", _models(tuple(paths)))
     session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=timestamp)
     # The AWS command line and the other SDKs read AWS_REGION; botocore does not.
     if region := os.environ.get("AWS_REGION"):
@@ -55,6 +55,12 @@ def timestamp(value: Any) -> datetime:
             return datetime.fromisoformat(value)
     parsed: datetime = parse_timestamp(value)
     return parsed
+
+
+@functools.cache
+def _models(paths: tuple[str, ...]) -> _Models:
+    """Shared, so that the session which follows a credentials error does not read them again."""
+    return _Models(list(paths), _PlainJson(), include_default_search_paths=False)
 
 
 class _PlainJson(JSONFileLoader):  # type: ignore[misc]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
@@ -65,7 +66,9 @@ class SubnetDriver(ObjectDriver[SubnetSpec]):
         return self.found(reply["Subnet"])
 
     def found(self, raw: Raw) -> Found:
-        return super().found(raw | {"Ipv6CidrBlocks": ipv6_ranges(raw)})
+        found, state = super().found(raw | {"Ipv6CidrBlocks": ipv6_ranges(raw)}), raw["State"]
+        failed = state.startswith("failed")
+        return replace(found, broken=f"the subnet is in state '{state}'" if failed else None)
 
     def configure(self, ec2: Ec2, target: Target[SubnetSpec]) -> Sequence[Step]:
         return [

@@ -14,7 +14,7 @@ from trueup.drivers.ec2.connection import Ec2, Raw
 from trueup.drivers.ec2.fields import Blankable, Id, OptIn, TaggedSpec, pick
 from trueup.model.driver import Found, Step, Target
 
-VolumeKind = Literal["gp2", "gp3", "io1", "io2", "sc1", "st1", "standard"]
+VolumeKind = Literal["gp2", "gp3", "gp3a", "io1", "io2", "io2a", "sc1", "st1", "standard"]
 _ELASTIC = ("Size", "VolumeType", "Iops", "Throughput")
 
 

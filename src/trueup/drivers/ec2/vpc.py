@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar, Literal
 
 from pydantic import Field
@@ -62,7 +63,7 @@ class VpcDriver(ObjectDriver[VpcSpec]):
     def found(self, raw: Raw) -> Found:
         associations = [each["AssociationId"] for each in raw.get("CidrBlockAssociationSet", ())]
         ranges = {"CidrBlockAssociations": associations, "Ipv6CidrBlocks": ipv6_ranges(raw)}
-        return super().found(raw | ranges)
+        return replace(super().found(raw | ranges), going=raw["State"] == "deleting")
 
     def enrich(self, ec2: Ec2, seen: Sequence[tuple[Target[VpcSpec], Raw]]) -> None:
         # A VPC keeps its defaults for life, so they are asked for only until they are recorded.

@@ -1,8 +1,10 @@
 """An instance's life after its launch: stop, start, modify, terminate."""
 
 import base64
+from datetime import timedelta
 
 from botocore import xform_name
+from moto.core.utils import utcnow
 from moto.ec2.models.instance_types import INSTANCE_TYPES
 from moto.ec2.models.instances import InstanceState, StateReason
 from moto.ec2.utils import parse_user_data
@@ -107,6 +109,9 @@ def start(cloud, params):
         root = instance.root_device_name
         if instance.state == "stopped" and root not in instance.block_device_mapping:
             raise AwsError("InvalidParameterValue", f"'{instance.id}' has no volume at {root}")
+        if instance.state == "stopped":
+            # The stand-in's times are whole seconds, and no real restart takes less than one.
+            instance.launch_time = max(utcnow(), instance.launch_time + timedelta(seconds=2))
     return {"StartingInstances": _change_all(cloud, params, ["stopped"], "pending", "running")}
 
 
