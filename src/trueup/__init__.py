@@ -40,6 +40,10 @@ _HOMES = (
 )
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `trueup --help` and third-party drivers pay for none of it.
     if name in __all__:
