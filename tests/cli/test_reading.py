@@ -3,6 +3,8 @@
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from tests.cli.stacks import command, file, write
 from trueup.app.logs import LogReader
 
@@ -106,3 +108,30 @@ def test_graph_keeps_names_out_of_the_syntax(trueup):
     dot = trueup("graph", 'a"b', "--format", "dot").out
     assert dot.startswith('digraph "a\\"b" {') and '"c" -> "end";' in dot
     assert trueup("graph", 'a"b', "--json").json["resources"][-1]["depends_on"] == ["end"]
+
+
+def test_only_an_incarnation_with_a_successor_is_called_old(trueup):
+    write(a=command(delete="exit 1"))
+    trueup("apply", "app.yaml")
+    assert "a (old)" in trueup("replace", "app/a", "--yes", code=1).err
+    assert all("a (old)" in trueup(each, "app").out for each in ("status", "why"))
+    runs = [
+        trueup("destroy", "app", "--yes", code=1),
+        trueup("status", "app"),
+        trueup("why", "app"),
+    ]
+    assert not any("(old)" in ran.out + ran.err for ran in runs)
+
+
+@pytest.mark.parametrize(
+    "usage", ["output [OPTIONS] STACK [KEY]", "resalloc-maint resource-logs [OPTIONS] ID|NAME..."]
+)
+def test_usage_is_written_as_in_the_manual(trueup, usage):
+    ran = trueup(*usage.partition(" [")[0].split(), "--help")
+    assert ran.out.splitlines()[0] == f"Usage: trueup {usage}"
+
+
+def test_a_command_that_never_asks_takes_yes_and_does_not_offer_it(trueup):
+    assert trueup("status", "--yes").out == trueup("status").out
+    assert "--yes" not in trueup("status", "--help").out
+    assert "--yes" in trueup("destroy", "--help").out

@@ -183,7 +183,7 @@ def serve(
                 if stand_in is not None:
                     chores = serving.enter_context(stand_in.running(around, journal, log.write))
                 if web is not None:
-                    chores += serving.enter_context(web.running(around, journal))
+                    serving.enter_context(web.running(around, journal))
                 daemon.start()
                 for chore in chores:
                     daemon.add(chore)

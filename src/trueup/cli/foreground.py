@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 from trueup.app.changes import Change, Draft
@@ -28,13 +28,16 @@ class Foreground(Audience):
         self._options = RunOptions(run.yes, run.allow_data_loss, timeout, rollback_on_failure)
         self._parallel = run.parallel
         self._verbose = run.verbose
-        self._display = LiveBoard(call.err) if call.err.can_redraw else EventLines(call.err)
+        self._display = (
+            LiveBoard(call.err, self._stays) if call.err.can_redraw else EventLines(call.err)
+        )
         call.before_warning = self._display.clear
         self._plan_stream = call.err if call.json else call.out
         self._started = False
         self._stopping = False
         self._warned: set[str] = set()
         self._notes: list[str] = []
+        self._leaving: set[str] = set()
 
     def carry_out(self, stack: str, change: Change) -> Exit:
         signals = self._call.signals
@@ -65,6 +68,8 @@ class Foreground(Audience):
             call.err.lines([[], [Styled("Rolling back.", "bold yellow")]])
         else:
             call.plan = plan
+        deletes = (each for each in plan.actions if each.action == "delete" and not each.debris)
+        self._leaving = {each.resource for each in deletes}
         self._plan_stream.lines(plan_text.whole(plan, verbose=self._verbose))
         call.err.lines([Styled(f"warning: {one_line(str(f))}", "yellow")] for f in plan.failures)
         call.err.lines([Styled(f"note: {each}", "yellow")] for each in self._notes)
@@ -99,6 +104,9 @@ class Foreground(Audience):
     def interrupted(self) -> bool:
         return self._call.signals.received
 
+    def _stays(self, resource: str) -> bool:
+        return resource not in self._leaving
+
     def _conclude(self, result: Result) -> Exit:
         call = self._call
         call.answer(documents.of_result(result))
@@ -124,17 +132,17 @@ class Foreground(Audience):
         # After a rollback, what the failed run left unfinished is no longer so.
         if result.unfinished and not result.rollback:
             most = max(err.size().lines // 2, 5) if err.is_terminal else _MOST_LISTED
-            err.lines(_unfinished(result, most))
+            err.lines(_unfinished(result, most, self._stays))
         err.lines(_further_failures(result))
 
 
-def _unfinished(result: Result, most: int) -> list[Line]:
+def _unfinished(result: Result, most: int, staying: Callable[[str], bool]) -> list[Line]:
     # A failure is spelled out afterwards, so its row need not repeat it.
     explained = {failure.resource for failure in result.failures}
     folds = resource_text.folded(sorted(result.unfinished, key=resource_text.urgency))[:most]
     rows: list[Line] = [
         [
-            resource_text.label(*alike),
+            resource_text.label(alike, staying),
             resource_text.phase(alike[0]),
             "" if alike[0].name in explained else resource_text.detail(alike[0], timed=False),
         ]

@@ -1,9 +1,10 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, NamedTuple, overload
+from typing import Annotated, Any, NamedTuple, overload
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from trueup.cli import completion
 from trueup.model.durations import format_duration, parse_duration
@@ -92,6 +93,15 @@ Settle = Annotated[
         help="How long to look for a create that went unanswered. Or set TRUEUP_SETTLE.",
     ),
 ]
+
+
+class PlainUsage(TyperCommand):
+    """Typer would put a required argument in braces, which read as a choice."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [
+            each.replace("{", "").replace("}", "") for each in super().collect_usage_pieces(ctx)
+        ]
 
 
 class Source(NamedTuple):

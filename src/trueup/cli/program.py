@@ -21,6 +21,7 @@ from trueup.cli import (
     tickets,
 )
 from trueup.cli.invocation import Command, Exit, Invocation
+from trueup.cli.options import PlainUsage
 from trueup.cli.signals import Interrupted, OutOfTime
 from trueup.cli.text import Styled, one_line
 from trueup.model.errors import InputError, TrueupError
@@ -136,12 +137,12 @@ def build_app(first_word: str | None = None) -> typer.Typer:
     app.callback()(_before_command)
     for name, command in _COMMANDS.items():
         if name in wanted:
-            app.command(name)(_for_typer(name, command))
+            app.command(name, cls=PlainUsage)(_for_typer(name, command))
     for family, (purpose, commands) in _FAMILIES.items():
         if family in wanted:
             verbs = typer.Typer(help=purpose, **plain)
             for name, command in commands.items():
-                verbs.command(name)(_for_typer(f"{family} {name}", command))
+                verbs.command(name, cls=PlainUsage)(_for_typer(f"{family} {name}", command))
             app.add_typer(verbs, name=family)
     if "resalloc" in wanted:
         app.add_typer(resalloc.build(_show_version, **plain), name="resalloc")

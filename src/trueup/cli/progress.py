@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections import Counter
+from collections.abc import Callable
 
 from trueup.app.group_status import GroupStatus, count_members
 from trueup.app.running import Progress
@@ -71,8 +72,9 @@ class LiveBoard:
     It neither hides the cursor nor sets a mode, so a kill -9 leaves the terminal as it was.
     """
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, staying: Callable[[str], bool]) -> None:
         self._stream = stream
+        self._staying = staying
         self._spinner = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏" if stream.encoding.lower().startswith("utf") else "|/-\\"
         self._began: float | None = None
         self._height = 0
@@ -114,11 +116,11 @@ class LiveBoard:
         if not self._phases:
             return []
         spinner = Styled(self._spinner[int(elapsed / _FRAME) % len(self._spinner)], "cyan")
-        now = time.time()
+        now, room = time.time(), max(columns // 3, 8)
         rows = table(
             [
                 spinner if resource_text.is_active(each) else " ",
-                Styled(cut(resource_text.label(each, *alike), max(columns // 3, 8)), "bold"),
+                Styled(cut(resource_text.label([each, *alike], self._staying), room), "bold"),
                 resource_text.phase(each),
                 Styled(_stopwatch(now - each.since) if each.since else "", "dim"),
                 resource_text.activity(each, attended=True, timed=not alike),

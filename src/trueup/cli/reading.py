@@ -20,7 +20,7 @@ def status(
     call: Invocation,
     stack: Annotated[
         str | None,
-        Argument(metavar="[STACK]", help="Default: list all.", autocompletion=completion.stacks),
+        Argument(metavar="STACK", help="Default: list all.", autocompletion=completion.stacks),
     ] = None,
     whole: Annotated[
         bool, Option("--all", help="List every member of large groups and pools.")
@@ -42,7 +42,7 @@ def status(
 def output(
     call: Invocation,
     stack: options.Stack,
-    key: Annotated[str | None, Argument(metavar="[KEY]", help="Default: all of them.")] = None,
+    key: Annotated[str | None, Argument(metavar="KEY", help="Default: all of them.")] = None,
     reveal: Annotated[bool, Option("--reveal", help="Show hidden values.")] = False,
 ) -> None:
     """Print a stack's outputs, or the bare value of one."""

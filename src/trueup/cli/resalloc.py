@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from trueup.cli.invocation import Command, Exit, Invocation
+from trueup.cli.options import PlainUsage
 from trueup.cli.signals import Interrupted
 from trueup.cli.text import one_line
 from trueup.model.errors import InputError, TrueupError
@@ -51,7 +52,7 @@ def build(show_version: Callable[[bool], None], **style: Any) -> typer.Typer:
     ) -> None:
         """Take and close tickets, as the resalloc command does."""
 
-    @app.command()
+    @app.command(cls=PlainUsage)
     def ticket(
         ctx: typer.Context,
         tags: Annotated[
@@ -65,17 +66,17 @@ def build(show_version: Callable[[bool], None], **style: Any) -> typer.Typer:
         """Take a ticket, and print its id."""
         _run(ctx, _take, tags, *filter(None, [sandbox]))
 
-    @app.command()
+    @app.command(cls=PlainUsage)
     def ticket_check(ctx: typer.Context, id: Id) -> None:
         """Print a ticket's data. Exit 0 only if it is open and has a machine."""
         _run(ctx, _check, id)
 
-    @app.command()
+    @app.command(cls=PlainUsage)
     def ticket_wait(ctx: typer.Context, id: Id) -> None:
         """Wait until a ticket has a machine, and print its data."""
         _run(ctx, _wait, id)
 
-    @app.command()
+    @app.command(cls=PlainUsage)
     def ticket_close(ctx: typer.Context, id: Id) -> None:
         """Close a ticket, and so give its machine back."""
         _run(ctx, _close, id)

@@ -56,7 +56,7 @@ def resource_info(
 
 def resource_delete(
     call: Invocation,
-    resources: Annotated[list[str] | None, Argument(metavar="[ID|NAME]...", help=_WHICH)] = None,
+    resources: Annotated[list[str] | None, Argument(metavar="ID|NAME", help=_WHICH)] = None,
     everything: Annotated[bool, Option("--all", help="Every machine, lent ones too.")] = False,
     unused: Annotated[bool, Option("--unused", help="Those that are ready to be lent.")] = False,
 ) -> None:
@@ -78,7 +78,7 @@ def resource_delete(
 
 
 def resource_logs(
-    call: Invocation, resources: Annotated[list[str], Argument(metavar="ID|NAME...", help=_WHICH)]
+    call: Invocation, resources: Annotated[list[str], Argument(metavar="ID|NAME", help=_WHICH)]
 ) -> None:
     """Print what machines' hooks wrote, and follow it until interrupted."""
     from trueup.app.logs import LogReader

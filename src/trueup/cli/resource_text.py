@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from trueup.cli import folding
@@ -43,8 +43,15 @@ def phase(resource: ResourceStatus) -> Styled:
     return Styled(resource.phase, "yellow") if resource.illness else state(resource.phase)
 
 
-def label(*alike: ResourceStatus) -> str:
-    return folding.names(alike) + (" (old)" if alike[0].retired and not alike[0].machine else "")
+def label(alike: Sequence[ResourceStatus], staying: Callable[[str], bool]) -> str:
+    """An incarnation is old only beside a newer one. A resource that goes for good has none."""
+    first = alike[0]
+    old = first.retired and not first.machine and staying(first.name)
+    return folding.names(alike) + " (old)" * old
+
+
+def staying_among(resources: Iterable[ResourceStatus]) -> Callable[[str], bool]:
+    return {each.name for each in resources if not each.retired}.__contains__
 
 
 def is_active(resource: ResourceStatus) -> bool:
@@ -159,29 +166,36 @@ def rows(
     members: dict[str | None, list[list[ResourceStatus]]] = {}
     for alike in folds:
         members.setdefault(alike[0].group, []).append(alike)
-    renewed = {each.name for each in resources if not each.retired}
+    staying = staying_among(resources)
     lines: list[Line] = []
     for alike in members.pop(None, []):
-        *cells, text = _row(alike, by_name, "", attended)
-        if alike[0].name in pools and not (alike[0].retired and alike[0].name in renewed):
+        *cells, text = _row(alike, by_name, label(alike, staying), attended)
+        if alike[0].name in pools and not (alike[0].retired and staying(alike[0].name)):
             cells[-1], text = "-", "; ".join(filter(None, (pools[alike[0].name], str(text))))
         lines.append([*cells, text])
-        lines += _member_rows(members.pop(alike[0].name, []), "  ", attended, whole)
+        lines += _member_rows(members.pop(alike[0].name, []), "  ", staying, attended, whole)
     # A group's own record can go before its members do.
     for left in members.values():
-        lines += _member_rows(left, "", attended, whole)
+        lines += _member_rows(left, "", staying, attended, whole)
     return lines
 
 
 def _member_rows(
-    folds: Sequence[Sequence[ResourceStatus]], indent: str, attended: bool, whole: bool
+    folds: Sequence[Sequence[ResourceStatus]],
+    indent: str,
+    staying: Callable[[str], bool],
+    attended: bool,
+    whole: bool,
 ) -> list[Line]:
     shown = folds
     if len(folds) > _MOST_ROWS and not whole:
         # What stands for the most members comes first, and then trouble.
         shown = sorted(folds, key=lambda f: (-len(f), f[0].phase != "failed", not f[0].illness))
         shown = shown[:_MOST_ROWS]
-    lines = [_row(alike, {}, indent, attended) for alike in sorted(shown, key=_place)]
+    lines = [
+        _row(alike, {}, indent + label(alike, staying), attended)
+        for alike in sorted(shown, key=_place)
+    ]
     if more := sum(map(len, folds)) - sum(map(len, shown)):
         lines.append([f"{indent}...", "", "", "", f"and {count(more, 'other')}; --all lists them"])
     return lines
@@ -192,7 +206,7 @@ def _place(alike: Sequence[ResourceStatus]) -> tuple[int, str]:
 
 
 def _row(
-    alike: Sequence[ResourceStatus], groups: Mapping[str, GroupStatus], indent: str, attended: bool
+    alike: Sequence[ResourceStatus], groups: Mapping[str, GroupStatus], name: str, attended: bool
 ) -> Line:
     first, alone = alike[0], len(alike) == 1
     id, text = first.id or "-", detail(first, attended=attended, timed=alone)
@@ -202,4 +216,4 @@ def _row(
         # That it waits for its members is plain from their count.
         on_members = (first.waiting_for or "").startswith(on_dependency(f"{first.name}."))
         id, text = "-", readiness(group) + (f"; {text}" if text and not on_members else "")
-    return [indent + label(*alike), first.type, phase(first), id, text]
+    return [name, first.type, phase(first), id, text]

@@ -42,7 +42,9 @@ class Stream:
     def render(self, line: Line, cells: int | None = None) -> str:
         pieces = []
         for text, style in map(styled, line):
-            text = spelled_out(text).encode(self.encoding, "backslashreplace").decode(self.encoding)
+            if not (text.isascii() and text.isprintable()):
+                encoded = spelled_out(text).encode(self.encoding, "backslashreplace")
+                text = encoded.decode(self.encoding)
             if cells is not None:
                 text = cut(text.replace("\t", " "), cells)
                 cells -= width(text)

@@ -36,6 +36,8 @@ def spelled_out(text: str) -> str:
 
 def one_line(text: str) -> str:
     """For messages, which may quote several lines of a script's output."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
     lines = (line.strip() for line in re.split(r"[\r\n]+", undecorated(text)))
     return spelled_out(" | ".join(filter(None, lines)))
 

@@ -80,7 +80,9 @@ def _cause(cause: Cause, stack: StackStatus) -> Iterator[Line]:
 
 def _incarnations(incarnations: Sequence[ResourceStatus], stack: StackStatus) -> Iterator[Line]:
     for each in incarnations:
-        name = Styled(resource_text.label(each), "bold")
+        name = Styled(
+            resource_text.label([each], resource_text.staying_among(incarnations)), "bold"
+        )
         yield [name, Styled(f" ({each.type})", "dim"), ": ", resource_text.phase(each)]
         yield from ([_key(key), value] for key, value in _facts(each, stack))
 
