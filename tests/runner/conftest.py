@@ -3,7 +3,15 @@ import os
 import pytest
 
 from tests.runner.support import end_runs
-from trueup.runner import Attempt, Script, launch, run
+from trueup.runner import Attempt, Script, launch, run, supervised
+
+
+@pytest.fixture
+def own_supervisor(monkeypatch):
+    monkeypatch.setattr(supervised._current, "_supervisor", None)
+    yield
+    if (last := supervised._current._supervisor) is not None:
+        supervised._current.retire(last)
 
 
 @pytest.fixture

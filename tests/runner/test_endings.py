@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 from dataclasses import replace
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -125,7 +126,12 @@ def test_a_script_that_signals_its_own_group_keeps_its_status(attempt, script, n
     assert (outcome.code, outcome.output) == (4, "after\n")
 
 
-def test_signals_that_the_worker_ignores_reach_the_script(attempt, script, either):
+@pytest.mark.parametrize("portable", [False, True], ids=["native Python", "portable Python"])
+def test_signals_that_the_worker_ignores_reach_the_script(
+    attempt, script, either, own_supervisor, monkeypatch, portable
+):
+    if portable:
+        monkeypatch.setattr(os, "posix_spawn", Mock(side_effect=NotImplementedError))
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         outcome = finish(attempt().run, "x", script("kill -HUP $$; exit 0"))

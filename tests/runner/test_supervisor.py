@@ -15,15 +15,9 @@ from trueup.model.errors import DriverError, ErrorClass
 from trueup.runner import Attempt, Ending, Run, launch, supervised
 from trueup.runner.supervisor.job import Job
 
+pytestmark = pytest.mark.usefixtures("own_supervisor")
+
 HELD = f"echo $PPID >supervisor; echo $$ >pid; {until_exists('go')}"
-
-
-@pytest.fixture(autouse=True)
-def own_supervisor(monkeypatch):
-    monkeypatch.setattr(supervised._current, "_supervisor", None)
-    yield
-    if (last := supervised._current._supervisor) is not None:
-        supervised._current.retire(last)
 
 
 def test_it_outlives_its_worker_and_signals_and_ends_with_its_last_script(

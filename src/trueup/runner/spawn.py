@@ -28,26 +28,46 @@ Poll = Callable[[], int | None]
 
 def spawn(argv: list[str], env: dict[bytes, bytes], stderr: int) -> None:
     """It gets a new session, default signal handling, and no descriptor of ours but this one."""
-    start = with_default_signals if _is_deaf() else _spawn_plainly
-    reaper.adopt(start(argv, env, stderr))
+    if not _is_deaf():
+        reaper.adopt(detach(argv, env, stderr))
+        return
+    try:
+        reaper.adopt(_spawn_with_default_signals(argv, env, stderr))
+    except NotImplementedError:
+        # A Python that was built for an old C library, as portable ones are.
+        reaper.adopt(detach(argv, env, stderr, prepare=_restore_signals))
 
 
-def _spawn_plainly(argv: list[str], env: dict[bytes, bytes], stderr: int) -> Poll:
-    null = subprocess.DEVNULL
+def detach(
+    argv: list[str],
+    env: dict[bytes, bytes],
+    stderr: int,
+    stdin: int = subprocess.DEVNULL,
+    prepare: Callable[[], None] | None = None,
+) -> Poll:
     return subprocess.Popen(
-        argv, env=env, cwd="/", stdin=null, stdout=null, stderr=stderr, start_new_session=True
+        argv,
+        env=env,
+        cwd="/",
+        stdin=stdin,
+        stdout=subprocess.DEVNULL,
+        stderr=stderr,
+        start_new_session=True,
+        preexec_fn=prepare,
     ).poll
 
 
-def with_default_signals(
-    argv: list[str], env: dict[bytes, bytes], stderr: int, stdin: int | None = None
-) -> Poll:
-    """Popen could do this only by copying the whole process, which costs more than a script."""
+def _restore_signals() -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+
+
+def _spawn_with_default_signals(argv: list[str], env: dict[bytes, bytes], stderr: int) -> Poll:
+    """Popen can do this only by copying the whole process, which costs more than a script."""
     actions = [
         (os.POSIX_SPAWN_DUP2, stderr, 2),
-        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
-        if stdin is None
-        else (os.POSIX_SPAWN_DUP2, stdin, 0),
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
         (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
         *((os.POSIX_SPAWN_CLOSE, descriptor) for descriptor in _inheritable()),
     ]

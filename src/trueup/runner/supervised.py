@@ -76,7 +76,7 @@ class _Supervisor:
             theirs.setblocking(True)
             env = {name: value for name, value in os.environb.items() if name.startswith(_NEEDED)}
             argv = [sys.executable, "-S", "-P", str(_PROGRAM)]
-            self._poll = spawn.with_default_signals(argv, env, theirs.fileno(), theirs.fileno())
+            self._poll = spawn.detach(argv, env, theirs.fileno(), theirs.fileno())
 
     def ask(self, order: bytes, is_claimed: Callable[[], bool]) -> bytes | None:
         """Its answer, which is empty too if it has died. None if it has yet to give one."""

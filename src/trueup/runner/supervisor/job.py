@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import os
 import signal
+import subprocess
 import time
 from contextlib import ExitStack, suppress
 
 from trueup.runner.supervisor.orders import Order
 from trueup.runner.supervisor.output import Stream, log, write
 
-# What the supervisor or Python ignores, or the worker may have: a shell cannot undo that.
-SIGNALS = frozenset(
-    getattr(signal, f"SIG{name}")
-    for name in ("HUP", "INT", "QUIT", "TERM", "USR1", "USR2", "ALRM", "PIPE", "XFSZ")
-)
 _UPTIME_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 # The shell does nothing until it is sent a line. Its text may hold a secret, and argv is public.
 _SHELL = [
@@ -57,15 +53,18 @@ class Job:
             gate, go = _pipe(always, always)
             pipes = [_pipe(undo, always) for _ in range(2 if self._order.capture else 1)]
             # Without a capture one pipe does, and keeps the two streams in order.
-            places = {0: gate, 1: pipes[-1][1], 2: pipes[0][1]}
-            self.pid = os.posix_spawn(
-                _SHELL[0],
+            shell = subprocess.Popen(
                 _SHELL,
-                self._order.env,
-                file_actions=[(os.POSIX_SPAWN_DUP2, old, new) for new, old in places.items()],
-                setsid=True,
-                setsigdef=SIGNALS,
+                env=self._order.env,
+                stdin=gate,
+                stdout=pipes[-1][1],
+                stderr=pipes[0][1],
+                # None is inheritable, and closing them is slow on some systems.
+                close_fds=False,
+                start_new_session=True,
             )
+            # The loop reaps it, so Popen must not.
+            self.pid, shell.returncode = shell.pid, 0
             # Crash window: killed from here until the line is sent, the supervisor leaves a shell
             # that finds its input closed and exits. So no script runs that its claim does not name.
             if not self._claim():

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from trueup.runner.supervisor.job import SIGNALS, Job
+from trueup.runner.supervisor.job import Job
 from trueup.runner.supervisor.orders import FULL, Order
 
 # Bounds what a kill of the supervisor takes with it. The worker starts another for the rest.
@@ -21,6 +21,7 @@ _BLOCK = 1 << 16
 # As much as a pipe can be made to hold.
 _WHOLE_PIPE = 1 << 20
 _LONGEST_WAIT = 3600.0
+_CAUGHT = ("CHLD", "HUP", "INT", "QUIT", "TERM", "USR1", "USR2", "ALRM")
 
 
 class Loop:
@@ -36,14 +37,14 @@ class Loop:
 
     def serve(self) -> None:
         """Until the worker has let go and every job is over."""
-        os.chdir("/")
         # A service manager signals every process. Each script gets its own, and its end is noted.
-        for number in SIGNALS:
-            signal.signal(number, signal.SIG_IGN)
+        # They are caught, since a script would inherit what is ignored or blocked.
+        for name in _CAUGHT:
+            signal.signal(signal.Signals[f"SIG{name}"], lambda *_: None)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
         alarm, ringer = os.pipe()
         os.set_blocking(ringer, False)
         signal.set_wakeup_fd(ringer, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
         self._handlers[0] = self._accept
         self._poll.register(0, select.POLLIN)
         self._poll.register(alarm, select.POLLIN)
