@@ -8,7 +8,7 @@ import trueup
 from tests.heat.corpus import needs_corpus, prepare, templates, types_in
 from tests.support.sampling import sampled
 from trueup.drivers.catalog import BUILT_IN, DriverCatalog
-from trueup.template import compile_stack
+from trueup.template.stack import compile_stack
 
 pytestmark = needs_corpus
 

@@ -12,7 +12,8 @@ from trueup.drivers.pools import PoolDriver
 from trueup.model.definition import NotYetKnown
 from trueup.model.driver import Driver, Shared, Spec
 from trueup.model.errors import InputError, did_you_mean
-from trueup.template import compile_stack, evaluate
+from trueup.template import evaluate
+from trueup.template.stack import compile_stack
 
 
 class Rule(Spec):

@@ -15,10 +15,11 @@ from tests.template.test_cloudformation import cfn
 from tests.template.test_hot_functions import VALUES, hot
 from trueup.model.definition import NotYetKnown
 from trueup.model.errors import InputError
-from trueup.template import EvaluationError, compile_stack, references
+from trueup.template import EvaluationError, references
 from trueup.template.document import parse
 from trueup.template.functions import FUNCTIONS, label
 from trueup.template.report import Report
+from trueup.template.stack import compile_stack
 from trueup.template.terms import Call, encode
 
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus"

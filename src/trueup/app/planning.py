@@ -14,8 +14,6 @@ from trueup.app.addresses import check_stack_name, known_resource, known_stack
 from trueup.controllers import rosters
 from trueup.controllers.proposals import Proposal, Snapshot, dependencies, propose, read_snapshot
 from trueup.drivers.catalog import DriverCatalog
-from trueup.drivers.ec2.facts import Facts as AwsFacts
-from trueup.drivers.openstack.facts import Facts as OpenStackFacts
 from trueup.engine.surroundings import Surroundings
 from trueup.model.copying import replace
 from trueup.model.definition import Definition, Resource
@@ -24,7 +22,7 @@ from trueup.model.errors import InputError, Mistake, did_you_mean
 from trueup.model.groups import Member
 from trueup.model.pools import POOL_TYPE
 from trueup.model.runs import Ending, Revision, Stack
-from trueup.template import compile_stack, placed_pool
+from trueup.template import placed_pool
 
 # Fewer removals than this, from the end of a file, are an ordinary edit.
 _MASS_DELETE = 3
@@ -50,6 +48,8 @@ class FileRequest:
 
 def validate(request: FileRequest) -> Definition:
     """Offline: no store and no credentials."""
+    from trueup.template.stack import compile_stack
+
     return compile_stack(
         request.file,
         stack=request.name,
@@ -148,6 +148,10 @@ def plan_replace(around: Surroundings, stack: str, resource: str) -> Proposal:
 
 def read_revision(around: Surroundings, request: FileRequest, snapshot: Snapshot) -> Revision:
     """Compile the file, and pin each resource to the place where it would be made now."""
+    from trueup.drivers.ec2.facts import Facts as AwsFacts
+    from trueup.drivers.openstack.facts import Facts as OpenStackFacts
+    from trueup.template.stack import compile_stack
+
     path = request.file.absolute()
     previous = Revision() if snapshot.destroyed else snapshot.revision
     place = request.origin or str(path.parent.resolve() / path.name)

@@ -2,6 +2,8 @@
 
 A file is read into nodes that know their lines (`document`). Whatever is known before the apply
 is then worked in (`folding`), and the rest is left as JSON for `evaluate` (`expressions`).
+
+The compiler, `stack.compile_stack`, is not imported here: most commands never need it.
 """
 
 from trueup.template.expressions import EvaluationError, evaluate, is_hidden, references
@@ -9,13 +11,10 @@ from trueup.template.limits import MAX_RESOURCES
 from trueup.template.patterns import resize
 from trueup.template.pools import placed_pool, pool_member, pool_member_data
 from trueup.template.source import read_source
-from trueup.template.stack import Compiled, compile_stack
 
 __all__ = [
     "MAX_RESOURCES",
-    "Compiled",
     "EvaluationError",
-    "compile_stack",
     "evaluate",
     "is_hidden",
     "placed_pool",

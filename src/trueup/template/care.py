@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
-from trueup.model.care import Care, Drain, Health
-from trueup.model.copying import replace
+from trueup.model.care import Drain, Health
 from trueup.model.durations import parse_duration
 from trueup.template.dialects import camel_case
 from trueup.template.folding import Folder, Needs, Place
@@ -95,16 +94,6 @@ def _is_bare(folder: Folder, node: Node) -> bool:
     return not isinstance(node.value, dict) or bool(
         entry and folder.form_of(folder.dialect, *entry)
     )
-
-
-def care_with_index(care: Care, variable: str, index: str) -> Care:
-    health, drain = care.health, care.drain
-    if health is not None:
-        repair = health.repair and health.repair.replace(variable, index)
-        health = replace(health, run=health.run.replace(variable, index), repair=repair)
-    if drain is not None:
-        drain = replace(drain, run=drain.run.replace(variable, index))
-    return replace(care, health=health, drain=drain)
 
 
 def to_duration(value: Any) -> float:

@@ -12,7 +12,6 @@ from trueup.model.pools import POOL_TYPE
 from trueup.template import limits
 from trueup.template.arguments import bind_arguments
 from trueup.template.bindings import Bindings
-from trueup.template.care import care_with_index
 from trueup.template.compilation import Compilation, Position
 from trueup.template.drafts import Draft
 from trueup.template.folding import Folder, Needs, Referent
@@ -26,6 +25,7 @@ from trueup.template.groups import (
 from trueup.template.keys import Keys
 from trueup.template.kinds import Kind, Kinds
 from trueup.template.nodes import Node
+from trueup.template.patterns import care_with_index
 from trueup.template.policies import GroupSettings, UpdatePolicy
 from trueup.template.properties import as_properties, check_properties, translate
 from trueup.template.referents import NONE_TYPE, Group, Nested, Plain, Unexpanded

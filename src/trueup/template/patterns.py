@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 
+from trueup.model.care import Care
 from trueup.model.copying import replace
 from trueup.model.definition import Definition, Expression, Pattern, Resource
 from trueup.model.errors import InputError
 from trueup.model.groups import Member
 from trueup.template import limits
-from trueup.template.care import care_with_index
 from trueup.template.expressions import (
     ARGS,
     CALL,
@@ -152,6 +152,16 @@ def _resource(part: Resource, member: Member, properties: Mapping[str, Expressio
         care=care_with_index(part.care, INDEX, index) if name == member.head else part.care,
         member=member,
     )
+
+
+def care_with_index(care: Care, variable: str, index: str) -> Care:
+    health, drain = care.health, care.drain
+    if health is not None:
+        repair = health.repair and health.repair.replace(variable, index)
+        health = replace(health, run=health.run.replace(variable, index), repair=repair)
+    if drain is not None:
+        drain = replace(drain, run=drain.run.replace(variable, index))
+    return replace(care, health=health, drain=drain)
 
 
 def _stamp(expression: Expression, *, in_call: bool = False, fold: bool = True) -> _Stamp:
