@@ -1,8 +1,9 @@
 """One seed's story of services on nodes that fail, under workers that fail."""
 
+import itertools
 import json
 
-from tests.simulator.cluster_checker import ESSENTIAL, ClusterChecker
+from tests.simulator.cluster_checker import ESSENTIAL, ClusterChecker, kind_of
 from tests.simulator.fleet import PERIOD, Fleet
 from tests.simulator.nodes import FAULTS, Driver, Network
 from tests.simulator.processes import Killed, Loop, Process
@@ -29,20 +30,64 @@ class ClusterAuthor:
         self.restart = random.choice([0, 1, 2])
         self.extras = random.choice([[], [], ["optional"], ["standby"]])
         self.placement = random.choice(["order", "spread"])
-        self.version = 1
+        self.version = self.release = 1
+        self.disk, self.web, self.data = "disk", "web", random.choice([[], ["data"]])
+        # By machine, where it differs from the machine's own name. With None, it is no node.
+        self.node_names, self.addresses = {}, {}
+        # Machines whose node was given another `host`, which leaves what it had there.
+        self.abandoned = set()
+
+    @property
+    def machines(self):
+        return [each for each in self.nodes if self.node_names.get(each, each)]
+
+    @property
+    def provisioned(self):
+        return [self.disk, *self.data]
+
+    def reshape(self, random):
+        """Add, remove or rename a node or a resource, or give a node another address."""
+        self.version += 1
+        machine = random.choice(self.machines)
+        spare = [each for each in self.nodes if each not in self.machines]
+        what = random.choice(["node"] * 3 + ["name", "address", "host", "disk", "web", "data", "+"])
+        if what == "node" and spare:
+            self.node_names[spare[0]] = f"n{self.version}0"
+        elif what == "node" and len(self.machines) > self.target:
+            self.node_names[machine] = None
+        elif what == "name":
+            self.node_names[machine] = f"n{self.version}0"
+        elif what == "address":
+            self.addresses[machine] = random.choice([machine, f"{machine}.lan"])
+        elif what == "host" and spare:
+            self.node_names |= {spare[0]: self.node_names.get(machine, machine), machine: None}
+            self.abandoned.add(machine)
+        elif what in ("disk", "web"):
+            setattr(self, what, f"{what}{self.version}")
+        elif what == "data":
+            self.data = random.choice([[], [f"data{self.version}"]])
+        else:
+            self.extras = random.choice([[], ["optional"], ["standby"]])
 
     def text(self):
         def part(name, *acts):
             scripts = ("start", "stop", "status", *acts)
             return {"name": name, "restart": self.restart} | {a: f"{a} {name}" for a in scripts}
 
-        fence = (lambda n: {"fence": f"fence {n}"}) if self.fenced else (lambda n: {})
+        def node(machine):
+            name, host = self.node_names.get(machine, machine), self.addresses.get(machine, machine)
+            return {"name": name, "host": host} | (
+                {"fence": f"fence {machine}"} if self.fenced else {}
+            )
+
+        provisioning = ("provision", "provisioned", "unprovision")
         properties = {
-            "nodes": [{"name": n, "host": n, **fence(n)} for n in self.nodes],
+            "nodes": list(map(node, self.machines)),
             "resources": [
-                part("disk", "provision", "provisioned", "unprovision") | {"shared": True},
+                part(self.disk, *provisioning) | {"shared": True},
+                *({"name": n} | {act: f"{act} {n}" for act in provisioning} for n in self.data),
                 *(part(trait) | {trait: True} for trait in self.extras),
-                part("web") | {"start": f"start web v{self.version}"},
+                part(self.web) | {"start": f"start {self.web} v{self.release}"},
             ],
             "topology": "flex" if self.target > 1 else "failover",
             "target": self.target,
@@ -103,15 +148,32 @@ class Cluster(Fleet):
         for name in self.author.names:
             on = self.checker.whole(name), self.checker.running(name)
             self._check(list(map(len, on)) == [self.author.target] * 2, f"{name} is on {on}")
+        self._check_the_nodes()
         again = planning.plan_file(self._spawn().around, self._request()).plan
         self._check(not again.actions, f"a second plan is not empty: {again.actions}")
+        self.checker.precious = set()
         self.settle(self._destroy)
-        left = {n.name: (n.up, n.made) for n in self.network.nodes if n.up or n.made}
+        left = {n.name: (n.up, self._made_on(n)) for n in self.network.nodes}
+        left = {name: things for name, things in left.items() if any(things)}
         self.checker.require(not left and not self.checker.stored(), "no leak", left)
         self._run(0)
 
+    def _made_on(self, node):
+        return set() if node.name in self.author.abandoned else node.made
+
+    def _check_the_nodes(self):
+        """They have what the file says, and nothing of what it said before."""
+        author = self.author
+        for node in self.network.nodes:
+            names = author.names if node.name in author.machines else []
+            made = set(itertools.product(names, author.provisioned))
+            may_run = set(itertools.product(names, [author.disk, author.web, *author.extras]))
+            in_order = self._made_on(node) <= made <= node.made and node.up <= may_run
+            self._check(in_order, f"{node.name} has {node.made}, and runs {node.up}")
+
     def open(self):
         self.settle(self._apply)
+        self.checker.precious = {(n.name, *thing) for n in self.network.nodes for thing in n.made}
         for site in range(self.random.choice([1, 1, 2])):
             self._loops += [(self._daemon(make, site), make) for make in LOOPS]
         self._supervise()
@@ -148,7 +210,8 @@ class Cluster(Fleet):
         return loop.keep(make)
 
     def _begin(self, planned):
-        process = super()._begin(planned)
+        process = self._spawn()
+        process.begin(planned, allow_data_loss=True)
         self._deputise(lambda: not process.alive)
         return process
 
@@ -178,7 +241,8 @@ class Cluster(Fleet):
         blows = [self._crash] * 3 + [self._power_cut, self._boot, self._boot, self._spoil]
         blows += [self._cut_a_node, self._cut_a_worker, self._heal, self._break_fences]
         blows += [self._kill_alone, self._freeze_alone]
-        blows += pick([[], [self._ask] * 5 + [self._abort, self._toggle, self._edit, self._apply]])
+        asked = [self._ask] * 5 + [self._abort, self._toggle, self._edit, self._apply]
+        blows += pick([[], asked, asked + [self._reshape] * 6, [self._reshape] * 8])
         for _ in range(self.random.randint(4, 14)):
             self._run(pick([0.1, 0.5, 2, 8, 30]))
             blow = pick(blows)
@@ -241,9 +305,11 @@ class Cluster(Fleet):
         if not node.on:
             node.on, node.booted = True, self.clock.now
             name = self.random.choice(self.author.names)
-            if self.random.random() < 0.3 and (name, "disk") in node.made:
+            known = self.checker.in_force(name, node.name)
+            parts = {(name, part) for part in known if kind_of(part) in ESSENTIAL}
+            if self.random.random() < 0.3 and parts & node.made:
                 self.log(f"{node.name} boots with {name} up")
-                node.stale = {(name, part) for part in ESSENTIAL}
+                node.stale = parts
                 node.up = set(node.stale)
 
     def _spoil(self):
@@ -269,7 +335,10 @@ class Cluster(Fleet):
 
     def _ask(self):
         kind, name = self.random.choice(KINDS), self.random.choice(self.author.names)
-        to = self.random.choice([None, *self.author.nodes]) if kind == "switch" else None
+        nodes = [each["name"] for each in self.checker.stored()[name]["spec"]["nodes"]]
+        to = self.random.choice([None, *nodes]) if kind == "switch" else None
+        if kind == "unprovision":
+            self.checker.precious = {each for each in self.checker.precious if each[1] != name}
         self.log(f"{kind} {name} {to or ''}")
         self.orchestrate(kind, name, to)
 
@@ -288,5 +357,15 @@ class Cluster(Fleet):
         self._as_an_operator(services.set_frozen, self.random.random() < 0.5)
 
     def _edit(self):
-        self.author.version += 1
+        self.author.release += 1
+        self._apply()
+
+    def _reshape(self):
+        author = self.author
+        for _ in range(self.random.choice([1, 1, 2])):
+            author.reshape(self.random)
+        # Under a new name and a new address too, a machine cannot be known again.
+        unknown = set(author.node_names) & set(author.addresses)
+        kept = (set(author.machines) - unknown, author.names, author.provisioned)
+        self.checker.precious &= set(itertools.product(*kept))
         self._apply()

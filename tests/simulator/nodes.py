@@ -26,6 +26,11 @@ FAULTS = (
 )
 
 
+def machine_of(host):
+    """One machine has two addresses."""
+    return host.removesuffix(".lan")
+
+
 @dataclass
 class Script:
     outcome: Outcome | None = None
@@ -79,7 +84,10 @@ class Driver(InstanceDriver):
         self.network = network
 
     def node(self, node, patience):
-        return Node(self.network, self.network.machines[node and node.host])
+        return Node(self.network, self.network.machines[node and machine_of(node.host)])
+
+    def has_begun_to_fence(self, target):
+        return (target.uid, target.attempt) in self.network.machines[None].scripts
 
 
 class Node:

@@ -21,7 +21,7 @@ def test_services_keep_their_promises(first, tmp_path, request):
 
 
 def cluster_of(folder, **shape):
-    return Cluster(0, folder, **PLAIN | {"fenced": True, "restart": 0} | shape)
+    return Cluster(0, folder, **PLAIN | {"fenced": True, "restart": 0, "data": []} | shape)
 
 
 def end_of(cluster, kind, to=None):

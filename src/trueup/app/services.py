@@ -121,9 +121,9 @@ def forget_node(around: Surroundings, stack: str, address: str) -> tuple[str, ..
         return None
     with _amending(around, stack, found[0].name) as (_, _, board):
         instance = board.service.instances[found[1]]
-        left = tuple(n for n, each in instance.parts.items() if each.live or each.made is not None)
+        left = tuple(n for n, each in instance.parts.items() if each.live or each.may_exist)
         write_off(board, instance)
-        instance.mark_all(made=None, leading=False)
+        instance.mark_all(made=None, had=False, leading=False)
         instance.setbacks = {}
         board.notes.append(("warning", f"{instance.name} is forgotten; nothing was run there"))
     return left

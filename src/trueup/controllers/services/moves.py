@@ -54,6 +54,8 @@ def bring_up(board: Board, instance: Instance, *, provisioning: bool = False) ->
     holder = _is_holder(board, instance)
     if not _is_at_hand(board, instance, "check") or _to_undo(instance):
         return False
+    if not all(stop(board, each, each.resources) for each in _forerunners(board, instance)):
+        return False
     for part in instance.resources:
         if provisioning and not _provision(board, instance, part):
             return False
@@ -75,9 +77,9 @@ def take_apart(board: Board, instance: Instance, names: Collection[str] | None =
             continue
         if not stop(board, instance, [part]):
             return False
-        if part.unprovision is not None and instance.of(part).made is not None:
+        if part.unprovision is not None and instance.of(part).may_exist:
             others = board.others(instance) if part.shared else ()
-            sharers = [each for each in others if each.of(part).made is not None]
+            sharers = [each for each in others if each.of(part).may_exist]
             leader = not sharers if part.shared else _is_holder(board, instance)
             # One at a time, so that the last knows that it is.
             taken = any(e.awaited and e.task and e.task.part == part.name for e in sharers)
@@ -93,6 +95,14 @@ def _is_holder(board: Board, instance: Instance) -> bool:
 
 def _active(instance: Instance) -> list[Part]:
     return [part for part in instance.resources if not part.standby]
+
+
+def _forerunners(board: Board, instance: Instance) -> list[Instance]:
+    """Those that stand for its host under an earlier name."""
+    service, host = board.service, instance.node.host
+    if host is None or service.is_departing(instance):
+        return []
+    return [e for e in board.others(instance) if e.node.host == host and service.is_departing(e)]
 
 
 def _to_undo(instance: Instance) -> list[Part]:

@@ -72,7 +72,7 @@ def has_enough_holders(board: Board) -> bool:
     wanted = service.open.to if service.open else []
     short = len(service.holders) < service.spec.copies
     left_out = [each for each in board.instances if each.name not in service.holders]
-    for instance in left_out:
+    for instance in (each for each in left_out if service.spec.node(each.name)):
         if (short or instance.name in wanted) and (reason := unfit(board, instance)):
             board.block(instance, *reason)
     return not short and not any(each.name in wanted for each in left_out)

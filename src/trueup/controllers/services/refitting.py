@@ -6,7 +6,7 @@ from trueup.controllers.services import moves
 from trueup.controllers.services.board import Board
 from trueup.controllers.services.state import Instance, Service
 from trueup.drivers.services.duties import Act
-from trueup.drivers.services.spec import Part, ServiceNode
+from trueup.drivers.services.spec import Part
 
 
 def take_what_is_harmless(service: Service) -> None:
@@ -15,14 +15,12 @@ def take_what_is_harmless(service: Service) -> None:
     new = {part.name: part for part in spec.resources}
     for node in spec.nodes:
         if node.name not in service.instances:
-            old = _renamed(service, node)
-            service.instances[node.name] = service.new_instance(node, old)
-            if old is not None:
-                old.mark_all(made=None, leading=False)
+            service.instances[node.name] = service.new_instance(node)
         instance = service.instances[node.name]
         if instance.node.host == node.host:
             instance.node = node
     for instance in service.instances.values():
+        _hand_over(service, instance)
         same_setting = (instance.env, instance.service_name) == (spec.env, service.name)
         instance.resources = tuple(
             _mended(instance, part, new.get(part.name, part)) for part in instance.resources
@@ -35,10 +33,20 @@ def take_what_is_harmless(service: Service) -> None:
                 instance.mark(part, leading=False)
 
 
-def _renamed(service: Service, node: ServiceNode) -> Instance | None:
-    """A removed node with the same host. What it has there is not to be unprovisioned."""
-    removed = (each for each in service.instances.values() if not service.spec.node(each.name))
-    return next((each for each in removed if node.host and each.node.host == node.host), None)
+def _hand_over(service: Service, old: Instance) -> None:
+    """What a removed node has made is not to be unprovisioned, if its host stays under any name."""
+    host = old.node.host
+    names = [node.name for node in service.spec.nodes if host and node.host == host]
+    if not names or service.spec.node(old.name):
+        return
+    heir = service.instances[names[0]]
+    for part in service.spec.resources:
+        state = old.of(part)
+        if state.had or state.made:
+            heir.mark(part, had=True)
+        elif state.made is not None and heir.node.host == host:
+            heir.mark(part, made=False, leading=state.leading)
+        old.mark(part, made=None, had=False, leading=False)
 
 
 def _mended(instance: Instance, old: Part, new: Part) -> Part:
@@ -58,7 +66,7 @@ def refit(board: Board, instance: Instance) -> None:
     assert node is not None
     moved = node.host != instance.node.host
     kept = {part.name for part in spec.resources}
-    removed = [] if moved else [p.name for p in instance.resources if p.name not in kept]
+    removed = [part.name for part in instance.resources if part.name not in kept]
     for part in reversed(instance.resources):
         if not moves.stop(board, instance, [part]):
             return
@@ -67,7 +75,7 @@ def refit(board: Board, instance: Instance) -> None:
     if board.is_busy(instance):
         return
     if moved:
-        # It may be the same machine under another name, so nothing is unprovisioned there.
+        # It may be the same machine under another name, so nothing more is unprovisioned.
         service.instances[node.name] = service.new_instance(node, instance)
         return
     instance.resources, instance.env, instance.service_name = spec.resources, spec.env, service.name

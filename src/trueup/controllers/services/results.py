@@ -84,16 +84,21 @@ def take_sight(board: Board, instance: Instance, sight: Sight) -> None:
         board.notes.append(("info", f"{instance.name} answers again"))
         instance.setbacks.pop(Act.FENCE, None)
     instance.answered = True
+    # A departing node may be another's machine, and would go on stopping what that one starts.
+    surveying = board.service.open is not None and not board.service.open.surveyed
+    its_own = surveying or instance.fenced or not board.service.is_departing(instance)
     for part in instance.resources:
         answer = sight.up.get(part.name)
         if answer is Answer.NO:
             instance.mark(part, excused=False)
-        elif answer is Answer.YES and not instance.of(part).excused:
+        elif answer is Answer.YES and its_own and not instance.of(part).excused:
             instance.mark(part, live=True)
     instance.fenced &= instance.engaged
 
 
 def _take_provisioned(board: Board, instance: Instance) -> None:
+    # What a removed node newly sees may be another's, and it would unprovision that.
+    staying = board.service.spec.node(instance.name) is not None
     for part in instance.resources:
         state, answer = instance.of(part), instance.sight.provisioned.get(part.name)
         half_made = any(each.of(part).leading for each in board.instances)
@@ -101,7 +106,7 @@ def _take_provisioned(board: Board, instance: Instance) -> None:
         # whole before is not to be made anew over a check that once said no.
         if answer is Answer.YES and state.had and instance.task is None:
             instance.mark(part, made=True, leading=False)
-        elif answer is Answer.YES and state.made is None and not half_made:
+        elif answer is Answer.YES and state.made is None and staying and not half_made:
             instance.mark(part, made=True)
         # Only a provision goes by a no: it may be for want of the resources before it.
         believed = board.is_provisioning and not _is_hidden(instance, part)
@@ -197,7 +202,7 @@ def _unstoppable(board: Board, instance: Instance, part: Part) -> str | None:
 
 def _recheck_if_removed(board: Board, instance: Instance) -> None:
     """One of the other nodes may be the same machine under a new name."""
-    if board.service.spec.node(instance.name) is None:
+    if board.service.is_departing(instance):
         for other in board.others(instance):
             other.recheck = True
 

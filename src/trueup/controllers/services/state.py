@@ -68,6 +68,10 @@ class PartState(Struct, frozen=True, kw_only=True, omit_defaults=True):
     restarting: bool = False
     restarts: tuple[float, ...] = ()
 
+    @property
+    def may_exist(self) -> bool:
+        return self.made is not None or self.had
+
 
 _UNTOUCHED = PartState()
 
@@ -258,6 +262,11 @@ class Service:
         spec = self.spec
         in_force = instance.node, instance.resources, instance.env, instance.service_name
         return in_force != (spec.node(instance.name), spec.resources, spec.env, self.name)
+
+    def is_departing(self, instance: Instance) -> bool:
+        """Its node has been removed, renamed or given another host."""
+        node = self.spec.node(instance.name)
+        return node is None or node.host != instance.node.host
 
     def new_instance(self, node: ServiceNode, heir_of: Instance | None = None) -> Instance:
         inherited = heir_of.parts.items() if heir_of else ()

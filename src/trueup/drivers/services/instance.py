@@ -8,9 +8,10 @@ from typing import Any
 
 from trueup.drivers.local.nodes import Node, Unreachable
 from trueup.drivers.local.place import LocalDriver
+from trueup.drivers.local.scripts import attempt_of
 from trueup.drivers.services.duties import Act, Answer, Duty, Sight, Task
 from trueup.drivers.services.spec import ServiceNode
-from trueup.model.driver import Found, Scope, Shared, Sighting, Step, Target
+from trueup.model.driver import Found, Scope, Sighting, Step, Target
 from trueup.model.errors import DriverError, ErrorClass
 from trueup.runner import Outcome
 
@@ -26,14 +27,12 @@ class InstanceDriver(LocalDriver[Duty]):
     detached = True
     portable = True
 
-    def __init__(self, shared: Shared) -> None:
-        super().__init__(shared)
-        # By uid, the attempt whose fence this process has seen fit to run.
-        self._cleared: dict[str, int | None] = {}
-
     def node(self, node: ServiceNode | None, patience: float) -> Node:
         """None is the worker's machine."""
         return Node(node.host, node.host_key, patience) if node else Node()
+
+    def has_begun_to_fence(self, target: Target[Duty]) -> bool:
+        return attempt_of(target).has_begun(Act.FENCE)
 
     def rescope(self, spec: Duty, old: Scope, new: Scope) -> Scope | None:
         return new
@@ -95,7 +94,9 @@ class InstanceDriver(LocalDriver[Duty]):
         env = _variables(duty, task.part) | {"TRUEUP_LEADER": str(int(task.leader))}
         text = None
         if task.act is Act.FENCE:
-            self._see_fit_to_fence(target, task)
+            # Once it has begun it is past stopping, and only its own exit says what it did.
+            if not self.has_begun_to_fence(target):
+                self._see_fit_to_fence(target, task)
             node, text = self.node(None, duty.lost_after), duty.node.fence
         elif task.act is not Act.HALT:
             (part,) = (each for each in duty.resources if each.name == task.part)
@@ -109,8 +110,6 @@ class InstanceDriver(LocalDriver[Duty]):
 
     def _see_fit_to_fence(self, target: Target[Duty], task: Task) -> None:
         """The fault may be this worker's, whatever another saw, or this one a moment ago."""
-        if self._cleared.get(target.uid) == target.attempt:
-            return
         duty = target.spec
         patience = duty.lost_after / 2
         self._require_witnesses(task.witnesses, patience)
@@ -118,7 +117,6 @@ class InstanceDriver(LocalDriver[Duty]):
             raise DriverError(ErrorClass.PERMANENT, "it answers again, so it was not fenced")
         # Again, since its silence means nothing if the worker was cut off meanwhile.
         self._require_witnesses(task.witnesses, patience)
-        self._cleared[target.uid] = target.attempt
 
     def _require_witnesses(self, witnesses: Sequence[ServiceNode], patience: float) -> None:
         heir, *others = witnesses
