@@ -36,6 +36,7 @@ from trueup.engine.leases import reserve
 from trueup.engine.surroundings import Surroundings
 from trueup.model.copying import replace
 from trueup.model.errors import InputError
+from trueup.store.luggage import UPLOADS
 
 # Plans that were shown, so that the run which follows need not make them again.
 _MOST_DRAFTS = 8
@@ -82,7 +83,7 @@ class Office:
     def __init__(self, around: Surroundings, journal: Journal, uploads: Path | None) -> None:
         self._around = around
         self._journal = journal
-        self._uploads = (uploads or around.store.folder / "uploads").absolute()
+        self._uploads = (uploads or around.store.folder / UPLOADS).absolute()
         self._drafts: OrderedDict[tuple[str, str], Draft] = OrderedDict()
         self._attended: dict[tuple[str, str | None], _Attendance] = {}
         self._lock = threading.Lock()

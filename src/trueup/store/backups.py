@@ -19,7 +19,7 @@ from trueup.model.orphans import Fate
 from trueup.model.pools import Machine, Pool, Ticket
 from trueup.model.records import Record
 from trueup.model.runs import Revision, Run, Stack
-from trueup.store import schema
+from trueup.store import luggage, schema
 from trueup.store.codec import is_sealed, sync_folder
 from trueup.store.database import DATABASE_FILE, WITNESS_FILE, Store, sqlite_engine
 from trueup.store.errors import ForeignDatabase
@@ -65,6 +65,7 @@ def back_up(store: Store, path: Path) -> None:
             copy.upgrade()
             with store.connect(write=False) as source, copy.connect(write=True) as target:
                 copy_rows(source, target, _NOT_BACKED_UP)
+                luggage.pack(store.folder, target)
             os.replace(draft, path)
         sync_folder(path.parent)
     except OSError as error:
@@ -96,6 +97,7 @@ def open_backup(path: Path) -> Iterator[Store]:
 
 def restore(store: Store, backup: Store) -> None:
     with backup.connect(write=False) as source, store.connect(write=True) as target:
+        luggage.unpack(source, store.folder)
         transaction = Transaction(target, store.codec)
         same = transaction.meta("id") == backup.id
         traces, files = (_traces(target), stack_files(transaction)) if same else ({}, {})
