@@ -15,6 +15,7 @@ from tests.api.conftest import point_at
 from tests.api.served import serving, upload, value
 from tests.cli.stacks import command
 from tests.daemon.conftest import around  # noqa: F401
+from tests.dashboard.support import Visit
 from tests.support.cli import PATIENCE
 from trueup.app import keys
 from trueup.app.settings import Settings
@@ -173,6 +174,20 @@ def test_tls_and_the_rate_limit(trueup, tmp_path, monkeypatch):
             assert next(each for each in asked if each.status_code == 429).headers["Retry-After"]
         # A command waits its turn.
         assert trueup("key", "list").err == ""
+
+
+@pytest.mark.sweep_only
+def test_a_sign_in_over_tls_gets_a_cookie_for_tls_only(tmp_path):
+    pem = certificate(tmp_path)
+    with serving(tmp_path / "tls", "--tls-cert", pem) as server:
+        visit = Visit(server)
+        visit.session.verify = str(pem)
+        visit.get("stacks", 303)
+        cookie = visit.sign_in(server.key).headers["Set-Cookie"]
+        assert {"Secure", "HttpOnly", "SameSite=lax"} <= set(cookie.split("; "))
+        assert "There are none yet" in visit.get("stacks")
+        assert visit.post("sign-out").status_code == 303
+        visit.get("stacks", 303)
 
 
 def certificate(folder):

@@ -6,14 +6,15 @@ import math
 import time
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 from trueup.app.imports import import_commands
+from trueup.app.once import Asking, earlier_reply, once
 from trueup.app.settings import Settings
-from trueup.app.surveys import Named, Survey, Swept, Unrecorded
+from trueup.app.surveys import Left, Named, Survey, Swept, Unrecorded
 from trueup.controllers.orphans import Search, Sweep, search, trust
 from trueup.drivers.catalog import DriverCatalog
 from trueup.engine import orphan_calls
@@ -21,7 +22,7 @@ from trueup.engine.orphans import judge, still_needed
 from trueup.engine.surroundings import Surroundings
 from trueup.model.copying import replace
 from trueup.model.durations import format_duration
-from trueup.model.errors import StoreError
+from trueup.model.errors import InputError, StoreError
 from trueup.model.masking import mask
 from trueup.model.orphans import Finding, Ledger, Listing, Marked, Standing, Unlisted
 from trueup.store import Store
@@ -177,6 +178,42 @@ def delete(
     if rules.vouched:
         trust(around, found.ledger)
     return Swept.of(removal)
+
+
+def delete_once(
+    around: Surroundings,
+    asking: Asking,
+    keys: Collection[str],
+    rules: Permission,
+    timeout: float | None,
+    on_deleted: Callable[[Named], None],
+) -> Swept:
+    """Delete those of these that are still orphans. A repeat answers for the whole request."""
+    if (earlier := earlier_reply(around, asking, Swept)) is not None:
+        return earlier
+    deadline = None if timeout is None else around.clock() + timeout
+    whole = survey(around, False, rules, timeout)
+    assert isinstance(whole, _Searched)
+    if keys and (objection := whole.objection(rules.cap)):
+        raise InputError(f"nothing was deleted: {objection}")
+    there = {each.key: Named.of(each) for each in whole.found.listing.objects}
+    # Crash window: no transaction covers a provider's deletes, so what is meant is stored first,
+    # under a key that no caller can send. A repeat then knows what it no longer finds.
+    intent = replace(asking, key=asking.key and f"{asking.key} intent")
+    chosen = Swept(unfinished=tuple(there[key] for key in whole.chosen if key in keys))
+    meant = {each.key: each for each in once(around, intent, Swept, lambda _: chosen).unfinished}
+    whole = replace(whole, chosen=tuple(key for key in whole.chosen if key in meant))
+    swept = delete(around, whole, rules, deadline, on_deleted)
+    blind = {each.place.type for each in whole.unlisted}
+    for each in (each for key, each in meant.items() if key not in whole.chosen):
+        if each.key in there:
+            left = Left(each, whole.held.get(each.key, "it is no longer an orphan"))
+            swept = replace(swept, spared=(*swept.spared, left))
+        elif each.type in blind:
+            swept = replace(swept, unfinished=(*swept.unfinished, each))
+        else:
+            swept = replace(swept, deleted=(each, *swept.deleted))
+    return once(around, asking, Swept, lambda _: swept)
 
 
 def survey_without_store(settings: Settings) -> Survey:

@@ -60,8 +60,8 @@ class Web:
             )
 
     @contextmanager
-    def running(self, around: Surroundings, journal: Journal) -> Iterator[list[Keeper]]:
-        """Enter it before the daemon starts. It gives the chores for the daemon to add."""
+    def running(self, around: Surroundings, journal: Journal) -> Iterator[None]:
+        """Enter it before the daemon starts."""
         with self._listen(journal) as listener:
             url = listening.url_of(listener, "https" if self._tls else "http")
             if first := keys.make_first(around):
@@ -72,10 +72,11 @@ class Web:
             server.thread.start()
             journal.say("info", f"serving the API and the dashboard on {url}")
             try:
-                yield []
+                yield
             finally:
                 server.stop()
                 server.thread.join(_LAST_WORDS)
+                server.close()
 
     def _listen(self, journal: Journal) -> socket.socket:
         if self._address is not None:
@@ -113,6 +114,9 @@ class _Server(Keeper):
             self._waker.close()
         if (running := self._running) is not None:
             running.stop()
+
+    def close(self) -> None:
+        self._woken.close()
 
     def _work(self) -> None:
         # Loading FastAPI takes a second and many megabytes, so it waits for the first client.

@@ -1,16 +1,15 @@
 """Routes for orphans. Each asks the providers afresh."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field, StrictBool
 
 from trueup.app import orphans
 from trueup.app.changes import Strict
-from trueup.app.once import earlier_reply, once
 from trueup.app.replies import Page
-from trueup.app.surveys import Survey, Swept, Unrecorded
-from trueup.model.errors import InputError, TrueupError
+from trueup.app.surveys import Named, Survey, Swept, Unrecorded
+from trueup.model.errors import TrueupError
 from trueup.server.api import shapes
 from trueup.server.api.context import OPERATORS, SLOW, VIEWERS, Around, Asked, Server
 from trueup.server.api.shapes import Paging
@@ -67,20 +66,9 @@ def survey_orphans(around: Around, order: SurveyOrder) -> Survey:
 @router.post("/orphans/deletions", dependencies=[OPERATORS])
 def delete_orphans(served: Server, asking: Asked, order: DeleteOrder) -> Swept:
     """Delete those of these that are still orphans under the rules. Returns when they are gone."""
-    around, rules = served.around, order.rules.permission()
-    if (earlier := earlier_reply(around, asking, Swept)) is not None:
-        return earlier
-    deadline = None if order.timeout is None else around.clock() + order.timeout
-    found = orphans.survey(around, False, rules, order.timeout)
-    if order.objects and (objection := found.objection(rules.cap)):
-        raise InputError(f"nothing was deleted: {objection}")
-    found = replace(found, chosen=tuple(key for key in found.chosen if key in order.objects))
-    # No transaction can cover a provider's deletes. After a kill, a repeat deletes what is left.
-    removal = orphans.delete(
-        around,
-        found,
-        rules,
-        deadline,
-        lambda marked: served.journal.say("info", f"deleted orphan {marked} for {asking.caller}"),
-    )
-    return once(around, asking, Swept, lambda _: removal)
+
+    def tell(deleted: Named) -> None:
+        served.journal.say("info", f"deleted orphan {deleted} for {asking.caller}")
+
+    rules = order.rules.permission()
+    return orphans.delete_once(served.around, asking, order.objects, rules, order.timeout, tell)
