@@ -204,6 +204,12 @@ def test_past_a_limit_the_refusal_is_cheap(tmp_path, name):
     assert cause in ran.err and re.search(r"\w\.yaml:", ran.err)
 
 
+@pytest.mark.parametrize("text", ['{"resources": {"a": [0, 0, 0]}}', "resources: {a: [0, 0, 0]}"])
+def test_the_values_in_a_file_are_counted(files, monkeypatch, text):
+    monkeypatch.setattr(limits, "MAX_VALUES", 5)
+    assert "more values than" in files.mistake(text)
+
+
 def test_the_resource_count_is_limited(files, monkeypatch):
     monkeypatch.setattr(limits, "MAX_RESOURCES", 1)
     assert "more resources than" in files.mistake("resources: {a: {}, b: {}}")

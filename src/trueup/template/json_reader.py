@@ -39,7 +39,7 @@ class _Parser:
         self.text = text
         self.at = 0
         self.line = self.key_line = 1
-        self.size = 0
+        self.values = 0
         self.duplicates: list[tuple[int, str]] = []
 
     def fail(self, problem: str) -> NotJson:
@@ -67,9 +67,9 @@ class _Parser:
 
     def node(self, depth: int) -> Node:
         first, line = self.peek(), self.line
-        self.size += limits.VALUE_SIZE
-        if self.size > limits.MAX_TOTAL_SIZE:
-            raise Unreadable(limits.TOO_LARGE, line)
+        self.values += 1
+        if self.values > limits.MAX_VALUES:
+            raise Unreadable(limits.TOO_MANY_VALUES, line)
         if depth > limits.MAX_DEPTH:
             raise Unreadable(limits.TOO_DEEP, line)
         if first == '"':

@@ -8,6 +8,8 @@ from typing import Any
 MIB = 1 << 20
 
 MAX_FILE_BYTES = 32 * MIB
+# Even terse YAML takes 12 bytes a value, so only a flood meets this before the file's size.
+MAX_VALUES = 3_000_000
 MAX_DEPTH = 64
 MAX_RESOURCES = 250_000
 MAX_DEPENDENCIES = 5_000_000
@@ -34,6 +36,7 @@ MAX_YAQL_ITEMS = 10_000
 MAX_CHILD_MEMORY = 512 * MIB
 
 TOO_DEEP = f"values are nested more than {MAX_DEPTH} levels deep"
+TOO_MANY_VALUES = f"there are more values than the limit of {MAX_VALUES:,}"
 TOO_MANY = f"there are more resources than the limit of {MAX_RESOURCES:,}"
 TOO_TANGLED = f"there are more dependencies than the limit of {MAX_DEPENDENCIES:,}"
 TOO_LARGE = f"the values add up to more than the limit of {MAX_TOTAL_SIZE // MIB} MiB"

@@ -8,7 +8,7 @@ _AGENT = (
     "it needs an agent in the guest that polls Heat; pass the configuration as user_data,"
     " or run it over SSH with Trueup::Command"
 )
-_SCALING = "it is driven by alarms and signals; use OS::Heat::ResourceGroup and set its count"
+_SCALING = "it is driven by alarms and signals; use Trueup::Group, and `trueup scale`"
 _STACK = "it needs the orchestration service; name a template file as the resource's type"
 
 _HEAT_TYPES = {

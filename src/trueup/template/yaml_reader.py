@@ -77,6 +77,8 @@ class _Builder:
     # Of all that was read so far, with aliases expanded.
     size: int = 0
     aliased: int = 0
+    # As written.
+    values: int = 0
     deepest: int = 0
     last_key: str = ""
     next_event: Callable[[], Any] = field(init=False)
@@ -124,6 +126,9 @@ class _Builder:
 
     def grow(self, size: int, depth: int, line: int) -> None:
         self.size += size
+        self.values += 1
+        if self.values > limits.MAX_VALUES:
+            raise Unreadable(limits.TOO_MANY_VALUES, line)
         if self.size > limits.MAX_TOTAL_SIZE:
             raise Unreadable(limits.TOO_LARGE, line)
         if depth > self.deepest:
