@@ -13,6 +13,8 @@ from run import FOLDER, SAVED
 GREY, BLUE, RED = "#767676", "#2f7bd9", "#d9453d"
 COLUMNS, COLUMN, GAP = 2, 420, 20
 NAMES, BARS, LINE = 72, 250, 17
+# As many characters as fit in a column.
+TITLE = 55
 
 
 def comparisons(results):
@@ -33,7 +35,9 @@ def panel(name, figure):
     _, target, verdict = figures.cells(figure)
     standing = figures.amount(figure["value"], figure["unit"])
     standing += target and f"; the target is {target}: {verdict.lower()}"
-    yield text(0, LINE, f"{name}: {figure['what']}", more=' font-weight="bold"')
+    title = f"{name}: {figure['what']}"
+    squeezed = f' textLength="{COLUMN}" lengthAdjust="spacingAndGlyphs"' * (len(title) > TITLE)
+    yield text(0, LINE, title, more=f' font-weight="bold"{squeezed}')
     yield text(0, 2 * LINE, standing, GREY if figure.get("met", True) else RED)
     longest = max(figure["sides"].values()) or 1
     for row, (side, value) in enumerate(figure["sides"].items(), 3):

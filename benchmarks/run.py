@@ -7,7 +7,6 @@ import argparse
 import json
 import os
 import platform
-import re
 import subprocess
 import sys
 import tempfile
@@ -21,16 +20,15 @@ FOLDER = Path(__file__).resolve().parent
 SAVED = FOLDER.parent / "build" / "figures.json"
 # Too long to be run unasked.
 ONLY_BY_NAME = ("soak",)
+OTHER_PROGRAMS = ("bare_boto3", "chart", "run")
 
 
 def benchmarks(folder):
-    """The programs that report figures. The other files are their parts."""
-    signs = (r"^\s*(import figures|from figures import)", r'^if __name__ == "__main__"')
+    """The programs. The other files are their parts."""
     return {
         file.stem: file
         for file in sorted(folder.glob("*.py"))
-        if file.name not in ("run.py", "chart.py")
-        and all(re.search(sign, file.read_text(), re.MULTILINE) for sign in signs)
+        if file.stem not in OTHER_PROGRAMS and '\nif __name__ == "__main__"' in file.read_text()
     }
 
 

@@ -232,3 +232,10 @@ def test_store_options_go_on_either_side_of_the_command(trueup, tmp_path):
     assert (tmp_path / "key").exists()
     assert trueup("--state", "ignored", "status", "app", *options, "--json").json["stack"] == "app"
     trueup("status", "app", code=2)
+
+
+def test_plan_has_the_notes_that_apply_would_show(trueup):
+    write(parameters={"size": {"type": "string", "default": "small"}}, a=file("a"))
+    trueup("apply", "app.yaml", "-P", "size=large")
+    planned, applied = (trueup(each, "app.yaml").err.splitlines() for each in ("plan", "apply"))
+    assert planned and planned == [line for line in applied if line.startswith("note: ")]

@@ -8,7 +8,7 @@ import trueup
 from tests.ec2_stacks.stack import NEW_IMAGE, OLD_IMAGE, changes, tags_of
 from tests.support.proxy import MUTATING, PATIENCE
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "ec2-web.yaml"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "aws" / "ec2-web.yaml"
 
 
 def apply(**parameters):

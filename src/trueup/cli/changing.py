@@ -72,6 +72,7 @@ def plan(
     call.plan = found = proposal.plan
     if not call.json:
         call.out.lines(plan_text.whole(found, verbose=run.verbose, with_outputs=True))
+    call.err.lines([f"note: {each}"] for each in proposal.notes)
     if proposal.guarded and not run.allow_data_loss:
         call.err.line(f"note: apply needs --allow-data-loss for {', '.join(proposal.guarded)}")
     if found.failures:

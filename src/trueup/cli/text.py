@@ -31,6 +31,8 @@ Line = Sequence[Part]
 
 def spelled_out(text: str) -> str:
     """One line in which what a terminal would act on is visible instead."""
+    if text.isascii() and text.isprintable():
+        return text
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text).replace("\n", "\\n")
 
 
