@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+import textwrap
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -14,7 +15,7 @@ GREY, BLUE, RED = "#767676", "#2f7bd9", "#d9453d"
 COLUMNS, COLUMN, GAP = 2, 420, 20
 NAMES, BARS, LINE = 72, 250, 17
 # As many characters as fit in a column.
-TITLE = 55
+TITLE = 52
 
 
 def comparisons(results):
@@ -22,7 +23,7 @@ def comparisons(results):
         (name, figure)
         for name, result in results.items()
         for figure in result["figures"]
-        if "Trueup" in (sides := figure.get("sides", ())) and len(sides) > 1
+        if "bound" in figure and "Trueup" in figure.get("sides", ())
     ]
 
 
@@ -30,17 +31,21 @@ def text(x, y, words, colour=GREY, more=""):
     return f'<text x="{x:.0f}" y="{y}" fill="{colour}"{more}>{escape(words)}</text>'
 
 
+def title(name, figure):
+    return textwrap.wrap(f"{name}: {figure['what']}", TITLE)
+
+
 def panel(name, figure):
     """A title, the target, and a bar for each side, from zero and to the panel's own scale."""
     _, target, verdict = figures.cells(figure)
     standing = figures.amount(figure["value"], figure["unit"])
-    standing += target and f"; the target is {target}: {verdict.lower()}"
-    title = f"{name}: {figure['what']}"
-    squeezed = f' textLength="{COLUMN}" lengthAdjust="spacingAndGlyphs"' * (len(title) > TITLE)
-    yield text(0, LINE, title, more=f' font-weight="bold"{squeezed}')
-    yield text(0, 2 * LINE, standing, GREY if figure.get("met", True) else RED)
+    standing += f"; the target is {target}: {verdict.lower()}"
+    lines = title(name, figure)
+    for row, line in enumerate(lines, 1):
+        yield text(0, row * LINE, line, more=' font-weight="bold"')
+    yield text(0, (len(lines) + 1) * LINE, standing, GREY if figure["met"] else RED)
     longest = max(figure["sides"].values()) or 1
-    for row, (side, value) in enumerate(figure["sides"].items(), 3):
+    for row, (side, value) in enumerate(figure["sides"].items(), len(lines) + 2):
         colour = BLUE if side == "Trueup" else GREY
         y, width = row * LINE + 2, max(BARS * value / longest, 1)
         yield text(0, y, side, colour)
@@ -55,7 +60,7 @@ def draw(compared):
         for column, each in enumerate(row):
             place = f"translate({column * (COLUMN + GAP)} {top})"
             parts += [f'<g transform="{place}">', *panel(*each), "</g>"]
-        top += (3 + max(len(figure["sides"]) for _, figure in row)) * LINE
+        top += (2 + max(len(title(*each)) + len(each[1]["sides"]) for each in row)) * LINE
     size = f'viewBox="0 0 {COLUMNS * (COLUMN + GAP) - GAP} {top}"'
     font = 'font-family="Helvetica, Arial, sans-serif" font-size="13"'
     head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font} role="img">'

@@ -21,7 +21,7 @@ def report(what, value, unit="", *, at_most=None, at_least=None, under=None, sid
     """One figure, with at most one bound as its target. Returns whether that holds.
 
     For a ratio, `sides` names the measures that it was made from, in the unit `of`. Those that
-    have a side named Trueup are what the chart shows.
+    have a target, and a side named Trueup, are what the chart shows.
     """
     figure = {"what": what, "value": value, "unit": unit}
     for bound, limit in zip(BOUNDS, (at_most, at_least, under), strict=True):
