@@ -131,10 +131,16 @@ def _surplus(transaction: Transaction, stack: Stack, now: float, keep: float) ->
 
     spent = is_spent(transaction, stack, now, keep)
     most_runs, most_revisions = (1, 1) if spent else (MOST_RUNS, MOST_REVISIONS)
-    aged = events.id <= newest_beyond(LEAST_EVENTS), events.at < now - min(EVENTS_KEPT, keep)
+    # One bound on the id, so that an apply reads only the events that it drops.
+    young = sa.and_(events.stack == stack.name, events.at >= now - min(EVENTS_KEPT, keep))
+    first = transaction.connection.scalar(
+        sa.select(events.id).where(young).order_by(events.id).limit(1)
+    )
+    aged = newest_beyond(LEAST_EVENTS)
+    last_dropped = max(newest_beyond(MOST_EVENTS), min(aged, first - 1) if first else aged)
     superseded = revisions.number <= stack.revision - most_revisions
     conditions = [
-        (t.events, sa.or_(events.id <= newest_beyond(MOST_EVENTS), sa.and_(*aged))),
+        (t.events, events.id <= last_dropped),
         (t.runs, runs.number <= (stack.run.number if stack.run else 0) - most_runs),
         (t.revisions, sa.and_(superseded, revisions.number != stack.good_revision)),
         (t.leases, leases.expires < now - min(LEASES_KEPT, keep)),
