@@ -67,7 +67,7 @@ def test_they_need_a_viewers_key(shop):
 def test_the_rules_and_the_docs_name_the_metrics_that_exist(scraped):
     served = set(re.findall(r"^# TYPE (\S+)", scraped, re.MULTILINE))
     rules = yaml.safe_load(RULES.read_text())["groups"][0]["rules"]
-    page = (ROOT / "docs/operations.md").read_text()
+    page = (ROOT / "docs/monitoring.md").read_text()
     assert set(re.findall(r"`(trueup_\w+)`", page)) == served
     for rule in rules:
         assert set(re.findall(r"trueup_\w+", rule["expr"])) <= served
