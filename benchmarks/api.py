@@ -7,6 +7,8 @@ import tempfile
 import timeit
 from pathlib import Path
 
+import figures
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.api.served import serving, upload, value
@@ -31,10 +33,16 @@ def main():
             assert ending == "succeeded"
         for size in SMALL, large:
             pages[size] = took(f"/v1/stacks/s{size}/resources?after=r{size // 2 - 1:06}")
-            print(f"a page of 100 among {size:,}: {pages[size] * 1000:.1f} ms")
-        whole = took(f"/v1/stacks/s{large}?resources=true")
-        print(f"all {large:,} at once: {whole * 1000:.0f} ms")
-        print(f"large page / small page: {pages[large] / pages[SMALL]:.2f}x")
+        sides = {f"among {size:,}": each * 1000 for size, each in pages.items()}
+        ratio = pages[large] / pages[SMALL]
+        figures.report(
+            "a page of 100 resources, large stack over small", ratio, "x", sides=sides, of="ms"
+        )
+        for what, query in ("summary", ""), ("whole status", "?resources=true"):
+            figures.report(
+                f"the {what} of {large:,}", took(f"/v1/stacks/s{large}{query}") * 1000, "ms"
+            )
+    sys.exit(figures.exit_status())
 
 
 if __name__ == "__main__":

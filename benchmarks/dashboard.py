@@ -7,6 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import figures
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.api.served import serving
@@ -35,13 +37,19 @@ def main():
         shop, visit = Shop(server), Visit(server, server.key)
         shop.apply("big", large(count), timeout=3600)
         status = statistics.median(timed(lambda: shop.status("big")) for _ in range(3))
-        print(f"status of {count:,} resources: {status * 1000:.0f} ms")
-        print(f"the first page after a change: {timed(lambda: visit.get('')) * 1000:.0f} ms")
+        figures.report(f"status of {count:,} resources", status * 1000, "ms")
+        # The first request has the server load its framework and templates.
+        visit.get("stacks")
+        server.post("/v1/stacks/big/pause")
+        for what, path in ("the first page", PAGES[0]), ("the stack's page", PAGES[1]):
+            took = timed(lambda path=path: visit.get(path))
+            figures.report(f"{what} after a change", took * 1000, "ms")
         asks = {f"/ui/{path}": lambda path=path: visit.get(path) for path in PAGES}
         asks["/metrics"] = lambda: server.request("GET", "/metrics").text
         for name, ask in asks.items():
             size, took = len(ask()), statistics.median(timed(ask) for _ in range(5))
-            print(f"{name:36} {took * 1000:5.0f} ms {took / status:5.2f}x {size / 1024:4.0f} KiB")
+            figures.report(f"{name}, {size / 1024:.0f} KiB", took * 1000, "ms")
+    sys.exit(figures.exit_status())
 
 
 if __name__ == "__main__":
