@@ -68,7 +68,7 @@ def note_sightings(
     transaction: Transaction, listing: Listing, orphans: Sequence[Marked], now: float
 ) -> dict[str, tuple[float, int]]:
     """By key: when each was first seen, and how often. One that was missed starts afresh."""
-    take_turns(transaction)
+    transaction.lock_store()
     table, execute = t.sightings.c, transaction.connection.execute
     seen = {id_digest(each.key): each for each in orphans}
     shown = {id_digest(each.key) for each in listing.objects}
@@ -123,7 +123,7 @@ def reprieve(transaction: Transaction, marked: Marked, until: float) -> None:
 
 def doomed_until(transaction: Transaction, id: str) -> float:
     """For an import, in the transaction that writes its record."""
-    take_turns(transaction)
+    transaction.lock_store()
     table = t.sightings.c
     latest = sa.select(sa.func.max(table.doomed)).where(table.digest == id_digest(id))
     return transaction.connection.scalar(latest) or 0.0
@@ -131,7 +131,7 @@ def doomed_until(transaction: Transaction, id: str) -> float:
 
 def take_turns(transaction: Transaction) -> None:
     """Sweeps and imports share no stack to lock, so they queue on one row until they commit."""
-    transaction.connection.execute(sa.select(t.meta).where(t.meta.c.key == "id").with_for_update())
+    transaction.lock_store()
 
 
 def _add_sightings(transaction: Transaction, objects: Collection[Marked], now: float) -> None:
