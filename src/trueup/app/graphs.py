@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from trueup.app import status
+from trueup.app.addresses import known_stack
 from trueup.engine.surroundings import Surroundings
+from trueup.model.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,5 +18,9 @@ class Node:
 
 
 def nodes(around: Surroundings, stack: str) -> list[Node]:
-    found = status.graph(around, stack).values()
+    """In dependency order."""
+    snapshot = known_stack(around, stack)
+    if snapshot.destroyed:
+        raise InputError(f"stack '{stack}' has been destroyed")
+    found = snapshot.revision.definition.resources.values()
     return [Node(each.name, each.type, each.depends_on, each.contained_in) for each in found]

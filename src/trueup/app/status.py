@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueup.app import reaching
-from trueup.app.addresses import known_stack, stack_names, stored_stack
+from trueup.app.addresses import stack_names, stored_stack
 from trueup.app.group_status import GroupStatus, count_members
 from trueup.app.pool_status import MachineStatus, PoolStatus, pool_statuses
 from trueup.app.service_status import ServiceStatus, service_statuses
@@ -17,7 +17,6 @@ from trueup.engine.surroundings import Surroundings
 from trueup.model import waits
 from trueup.model.copying import replace
 from trueup.model.definition import Resource
-from trueup.model.errors import InputError
 from trueup.model.groups import Member
 from trueup.model.masking import HIDDEN, mask
 from trueup.model.phases import Phase
@@ -195,14 +194,6 @@ def shown_outputs(stack: Stack) -> dict[str, Any]:
         name: HIDDEN if name in stack.hidden_outputs else mask(value, stack.secrets)
         for name, value in stack.outputs.items()
     }
-
-
-def graph(around: Surroundings, name: str) -> Mapping[str, Resource]:
-    """The wanted resources in dependency order. Show only their names, types and relations."""
-    snapshot = known_stack(around, name)
-    if snapshot.destroyed:
-        raise InputError(f"stack '{name}' has been destroyed")
-    return snapshot.revision.definition.resources
 
 
 def _status(

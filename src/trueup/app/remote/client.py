@@ -174,7 +174,9 @@ class Client:
         try:
             problem = json.loads(data)
             code, detail = problem["code"], problem["detail"]
-            mistakes = [Mistake(**each) for each in problem["errors"]] or [detail]
+            # By name, since a later release may add keys.
+            errors = problem["errors"]
+            mistakes = [Mistake(e["message"], e["file"], e["line"]) for e in errors] or [detail]
         except (KeyError, TypeError, ValueError):
             # A proxy's, perhaps, whose server is restarting.
             kind = NoAnswer if status in (502, 503, 504) else TrueupError
