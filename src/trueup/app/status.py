@@ -227,7 +227,7 @@ def _status(
         resources=resources,
         groups=count_members(resources),
         pools=pool_statuses(ledger, name, records, machines),
-        services=tuple(service_statuses(transaction, records)),
+        services=tuple(service_statuses(transaction, records, around)),
         paused=stack.paused,
         daemons=tuple(
             DaemonStatus(each.host, each.pid, each.started)
