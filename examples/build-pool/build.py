@@ -7,7 +7,7 @@ import trueup
 
 
 def build(number: int) -> str:
-    with trueup.borrow("builder", sandbox="example", timeout=60) as machine:
+    with trueup.borrow("builder", sandbox="example", timeout=600) as machine:
         subprocess.run(["sh", "-c", "mkdir build && sleep 1"], cwd=machine.data, check=True)
         return f"build {number} ran on {machine.name}"
 
