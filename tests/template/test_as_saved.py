@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.api.conftest import point_at
+from tests.api.served import serving
 from tests.cli.conftest import trueup  # noqa: F401
 from tests.template.fakes import Files, value_of
 from trueup.app import planning
@@ -260,9 +262,23 @@ def test_the_same_characters_where_they_are_meant(files, lines, value):
     assert files.definition(text).resources["a"].properties["env"]["A"] == value
 
 
-def test_json_names_what_was_pasted(files):
-    mistake = files.mistake('{"Resources":\n {\u201cA\u201d: 1}}', name="s.json")
-    assert mistake.startswith("2: invalid JSON") and "U+201C" in mistake
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"Resources":\n {\u201cA\u201d: 1}}', "U+201C"),
+        ('\n// note\n{"Resources": {}}', "cannot have comments"),
+        ('{\n# note\n"Resources": {}}', "cannot have comments"),
+        ('\n```json\n{"Resources": {}}\n```', "Markdown fence"),
+    ],
+)
+def test_json_names_what_was_pasted(files, text, cause):
+    mistake = files.mistake(text, name="s.JSON")
+    assert mistake.startswith("2: invalid JSON") and cause in mistake
+
+
+def test_a_templates_ending_may_be_in_upper_case(files):
+    files.write("PART.YAML", PART)
+    assert list(files.definition("resources: {n: {type: PART.YAML}}").resources) == ["n.a"]
 
 
 def test_empty_sections_are_as_good_as_none(files):
@@ -328,3 +344,17 @@ def test_a_parameter_on_the_command_line_is_what_was_typed(files):
 )
 def test_a_parameter_that_the_shell_passed_on_damaged(trueup, files, given, cause):  # noqa: F811
     assert cause in trueup("validate", files.write("s.yaml", ECHO), "-P", given, code=2).err
+
+
+@pytest.mark.sweep_only
+def test_files_from_notepad_are_applied_through_a_real_server(trueup, save, tmp_path, monkeypatch):  # noqa: F811
+    save(SAVED["Notepad's Unicode"])
+    with serving(tmp_path / "server") as server:
+        point_at(server, monkeypatch)
+        trueup("apply", request().file, "-e", *request().environments)
+        made = trueup("status", "my stack", "--json").json["resources"]
+    found = {each["name"]: each["attributes"] for each in made}
+    assert found["script"]["output"] == "\xe9\ntwo"
+    assert found["\u0441\u0435\u0440\u0432\u0435\u0440.v"] == {
+        "value": "Zo\xeb \u674e \U0001f600|caf\xe9\n\ttwo\n"
+    }

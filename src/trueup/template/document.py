@@ -21,7 +21,7 @@ def parse(text: str, report: Report) -> Node | None:
 
 def _parse(text: str, report: Report) -> Node:
     named_json = (report.file or "").lower().endswith(".json")
-    if named_json and text.lstrip().startswith(("{", "[")):
+    if named_json and text.strip():
         return read_json(text, report)
     if not _JSON_START.match(text):
         return read_yaml(text, report)

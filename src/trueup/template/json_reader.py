@@ -45,6 +45,10 @@ class _Parser:
     def fail(self, problem: str) -> NotJson:
         if self.at >= len(self.text):
             return NotJson("invalid JSON: the text ends too early", self.line)
+        if self.text.startswith(("//", "/*", "#"), self.at):
+            return NotJson("invalid JSON: it cannot have comments", self.line)
+        if self.text.startswith("```", self.at):
+            return NotJson("invalid JSON: remove the Markdown fence (```)", self.line)
         pasted = pasting.near(self.text.split("\n"), self.line)
         return NotJson(f"invalid JSON: {problem}{pasted}", self.line)
 

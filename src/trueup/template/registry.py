@@ -82,7 +82,7 @@ class Registry:
 
 
 def _meaning(text: str, folder: Path) -> Meaning:
-    return local_path(text, folder) if text.endswith(_TEMPLATE_ENDINGS) else text
+    return local_path(text, folder) if text.lower().endswith(_TEMPLATE_ENDINGS) else text
 
 
 def _add_entry(table: _Table, key: str, node: Node, folder: Path, report: Report) -> None:
