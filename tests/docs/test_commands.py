@@ -26,7 +26,7 @@ def unknown_words(text, program):
             verbs = getattr(command, "commands", None)
             if takes_a_value:
                 takes_a_value = False
-            elif word in options:
+            elif word.startswith("-") and word in options:
                 takes_a_value = not options[word].is_flag
             elif verbs and word in verbs:
                 command = verbs[word]
