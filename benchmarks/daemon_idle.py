@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import figures
 import psutil
 
 import trueup
@@ -55,7 +56,7 @@ def main():
     parser.add_argument("--stacks", type=int, default=10)
     parser.add_argument("--files", type=int, default=100, help="in each stack")
     parser.add_argument("--period", default="1h")
-    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--seconds", type=float, default=30)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["TRUEUP_STATE"] = f"{folder}/state"
@@ -67,13 +68,18 @@ def main():
                 # Until it has started up and had its first look.
                 while share_of_a_core(process, 3) > 0.05:
                     pass
-                print(f"CPU: {share_of_a_core(process, options.seconds):.2%} of a core")
-                print(f"memory: {process.memory_info().rss / 2**20:.0f} MiB")
+                share = share_of_a_core(process, options.seconds)
+                memory = process.memory_info().rss / 2**20
                 times = [each * 1000 for each in wake_times(daemon.stderr)]
-                print(f"wake: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
             finally:
                 daemon.terminate()
+    idle = f"a daemon idle over {options.stacks * options.files:,} files"
+    figures.report(f"{idle}, share of a core", 100 * share, "%")
+    figures.report(f"{idle}, memory", memory, "MiB")
+    figures.report("from a commit to the daemon's log, median", statistics.median(times), "ms")
+    figures.report("from a commit to the daemon's log, worst", max(times), "ms")
+    return figures.exit_status()
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

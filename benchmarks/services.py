@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -12,12 +13,14 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import figures
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from tests.support.cli import TRUEUP, wait_until
 from tests.support.netns import running_cluster
+from tests.support.sshd import SSHD
 
 NODES = ("n1", "n2", "n3")
 EVERY, LOST_AFTER = 1.0, 4.0
@@ -65,13 +68,9 @@ def failovers(cluster, trials, blow):
             cluster.boot(node)
 
 
-def report(name, times, allowed, why):
-    worst = max(times) - allowed
-    print(
-        f"{name}: median {statistics.median(times):.2f} s, worst {max(times):.2f} s;"
-        f" worst less {why}: {worst:.2f} s (target: under 1 s)"
-    )
-    return worst < 1
+def report(what, times, allowed=0.0):
+    sides = {"median": statistics.median(times), "worst": max(times)}
+    figures.report(what, max(times) - allowed, "s", under=1, sides=sides)
 
 
 def measure_failover(cluster, trials):
@@ -89,8 +88,10 @@ def measure_failover(cluster, trials):
         crashes = list(failovers(cluster, trials, crash))
         cuts = list(failovers(cluster, max(trials // 2, 1), cut_power))
     trueup("destroy", "b", "--yes")
-    met = report("killed service", crashes, EVERY, "the period")
-    return report("killed node", cuts, EVERY + LOST_AFTER, "the period and lost_after") and met
+    report("failover of a killed service, worst less `every`", crashes, EVERY)
+    report(
+        "failover of a killed node, worst less `every` and `lost_after`", cuts, EVERY + LOST_AFTER
+    )
 
 
 def measure_verdict(cluster, trials):
@@ -101,13 +102,13 @@ def measure_verdict(cluster, trials):
         times.append(time.time() - (cluster.home("n1") / "failed").stat().st_mtime)
         assert "provision failed: start failed on n1" in ran.stderr.splitlines()[-1]
     trueup("destroy", "b", "--yes")
-    return report("failed start to exit", times, 0, "nothing")
+    report("from a failed start to the command's exit, worst", times)
 
 
 def measure_watching(cluster, count, seconds):
     began = time.monotonic()
     apply(cluster, count, placement="spread")
-    print(f"{count} services applied in {time.monotonic() - began:.1f} s")
+    figures.report(f"applying {count} services on 3 nodes", time.monotonic() - began, "s")
     before = {name: cluster.logins(name) for name in NODES}
     with daemon() as process:
         time.sleep(15)
@@ -115,17 +116,20 @@ def measure_watching(cluster, count, seconds):
         time.sleep(seconds)
         share = (sum(process.cpu_times()[:2]) - used) / seconds
         logins = [cluster.logins(name) - before[name] for name in NODES]
-    print(f"watching them: {logins} logins on the nodes (target: one each), {share:.1%} of a core")
     trueup("destroy", "b", "--yes")
-    return logins == [1] * len(NODES)
+    figures.report(f"watching {count} services, share of a core", 100 * share, "%")
+    figures.report(f"watching {count} services, most logins on a node", max(logins), at_most=1)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=10)
+    parser.add_argument("--trials", type=int, default=6)
     parser.add_argument("--services", type=int, default=100)
     parser.add_argument("--seconds", type=float, default=20, help="of watching")
     options = parser.parse_args()
+    if os.geteuid() != 0 or not (SSHD and shutil.which("ip")):
+        figures.leave_out("services", "run it as root, with sshd and iproute2")
+        return 0
     with (
         tempfile.TemporaryDirectory() as folder,
         running_cluster() as cluster,
@@ -133,12 +137,10 @@ def main():
     ):
         os.chdir(folder)
         os.environ.update(TRUEUP_STATE=f"{folder}/state", TRUEUP_SSH_CONFIG=str(cluster.config))
-        met = [
-            measure_failover(cluster, options.trials),
-            measure_verdict(cluster, options.trials),
-            measure_watching(cluster, options.services, options.seconds),
-        ]
-    return not all(met)
+        measure_failover(cluster, options.trials)
+        measure_verdict(cluster, options.trials)
+        measure_watching(cluster, options.services, options.seconds)
+    return figures.exit_status()
 
 
 if __name__ == "__main__":

@@ -8,11 +8,12 @@ import threading
 import pytest
 
 from tests.stacks.conftest import until
-from trueup.app import keepers
+from trueup.app import keepers, team
 from trueup.app.journal import Entry, Journal
 from trueup.app.operations import restore
 from trueup.app.settings import Settings
 from trueup.cli import daemon_log
+from trueup.engine.reach import script_place
 from trueup.model.runs import Event, Stack
 from trueup.store import backups, bells
 from trueup.store.database import ReplacedStore
@@ -136,3 +137,13 @@ def test_a_log_that_nobody_reads_holds_nothing_up_and_owns_up_to_its_gaps(monkey
         assert f"{100 - kept} lines were dropped" in line
         log.close()
     os.close(writing)
+
+
+def test_a_place_that_nothing_needs_is_no_longer_asked_about(around, tmp_path, monkeypatch):
+    monkeypatch.setattr(team, "_ASK_EVERY", 0.0)
+    place = script_place(around.catalog.driver("Trueup::Command").scope(tmp_path))
+    for keep, remembered in (1000.0, [place.name]), (0.0, []):
+        ours = team.Team("id", 0.0, around.catalog, lambda: None, keep)
+        assert ours.watches("app", [place])
+        ours.meet([])
+        assert ours.findings()[0] == remembered

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ from tests.stacks.conftest import command, until
 from trueup.app.folders import StackFolder
 from trueup.app.uploads import Content
 from trueup.controllers.pruning import prune, prune_store
+from trueup.engine.worker import Worker
 from trueup.model.copying import replace
 from trueup.model.runs import Event
 from trueup.runner import launch
@@ -132,6 +134,20 @@ def test_a_destroyed_stack_comes_down_to_a_few_rows_and_no_thread(site, around, 
     assert not files(around)
     trueup("destroy", "app", "--yes")
     site.write({"a": command()}).applied()
+
+
+def test_a_worker_that_was_away_hears_of_what_was_pruned_early(site, around):
+    site.write({"a": command(), "b": command()}).applied()
+    ahead = [0.0]
+    shifted = replace(around, clock=lambda: time.time() + ahead[0])
+    with closing(Worker(shifted, "app", run=None)) as worker:
+        worker.tick()
+        site.write({"a": command()}).applied()
+        ahead[0] = 61.0
+        prune(shifted, "app", keep=60)
+        assert rows(around)["incarnations"] == 1
+        worker.tick()
+        assert [record.name for record in worker.view.records.values()] == ["a"]
 
 
 def test_the_ending_of_what_a_sweep_could_find_is_kept(site, around):

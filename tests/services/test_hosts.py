@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.services.conftest import runnable, service
+from tests.services.conftest import runnable, service, write
 from tests.support.cli import finish, started, wait_until
 from tests.support.sshd import running_sshd
 
@@ -60,6 +60,27 @@ def test_a_node_under_a_new_address_or_name_keeps_what_is_shared(trueup, sshd):
         Path("s.yaml").write_text(json.dumps({"resources": {"app": app}}))
         trueup("apply", "s.yaml")
     assert (sshd.home / "ran").read_text().split() == ["1", "0", "0"]
+
+
+@pytest.mark.sweep_only
+def test_a_fence_that_no_daemon_can_run_says_so(trueup, daemon, monkeypatch):
+    with running_sshd() as first, running_sshd() as second:
+        Path("config").write_text(first.config.read_text() + second.config.read_text())
+        monkeypatch.setenv("TRUEUP_SSH_CONFIG", str(Path("config").absolute()))
+        nodes = [
+            {"name": name, "host": each.address, "host_key": each.host_key, "fence": "true"}
+            for name, each in (("n1", first), ("n2", second))
+        ]
+        write(runnable("web"), nodes=nodes, lost_after=4)
+        monkeypatch.setenv("TRUEUP_LABEL", "office")
+        trueup("apply", "s.yaml")
+        monkeypatch.delenv("TRUEUP_LABEL")
+        first.stop()
+        daemon()
+        reason = "fence failed on n1: it needs a worker that can reach it"
+        wait_until(lambda: reason in trueup("service", "status", "s/app").out)
+        assert "TRUEUP_LABEL=office" in trueup("why", "s").out
+        daemon(env={"TRUEUP_LABEL": "office"}).expect("up on n2")
 
 
 @pytest.mark.sweep_only

@@ -136,3 +136,28 @@ def test_a_standby_resource_that_will_not_stop_fails_the_destroy(trueup):
     mend()
     trueup("destroy", "s", "--yes")
     assert present("up") == []
+
+
+@pytest.mark.parametrize("verb", ["stop", "freeze"])
+def test_a_daemon_brings_no_new_spec_to_what_an_operator_holds(trueup, daemon, verb):
+    scripts = {"create": "echo $TRUEUP_UID | tee db", "delete": "true"}
+    db = {
+        "type": "Trueup::Command",
+        "properties": scripts | {"check": "grep -qs $TRUEUP_UID db || exit 3"},
+        "health": {"run": "test -e db", "every": 0.1},
+    }
+    web = runnable("web", start=f"echo $DB > uses; {script('start')}")
+    write(web, env={"DB": {"get_attr": ["db", "output"]}}, others={"db": db})
+    trueup("apply", "s.yaml")
+    trueup("service", verb, "s/app", "--wait")
+    old, before = Path("uses").read_text(), present("up")
+    trace()
+    running = daemon()
+    Path("db").unlink()
+    running.expect("ready", resource="app")
+    running.stop()
+    assert Path("db").read_text() != old
+    assert (trace(), present("up")) == ([], before)
+
+    trueup("apply", "s.yaml")
+    assert (Path("uses").read_text(), present("up")) == (Path("db").read_text(), ["n1.web"])

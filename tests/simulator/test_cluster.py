@@ -76,6 +76,66 @@ def test_every_orchestration_ends_with_a_true_verdict(pair, where, tmp_path):
     assert not as_asked or not fault.startswith(("start", "stop"))
 
 
+def reshape(cluster, *, settled=True, **changes):
+    vars(cluster.author).update(changes)
+    if settled:
+        cluster.settle(cluster._apply)
+        cluster._check_the_nodes()
+    else:
+        cluster._await(cluster._apply())
+
+
+RESHAPINGS = {
+    "a renamed node keeps its data": [{"node_names": {"n1": "main"}}],
+    "also under its old name again": [{"node_names": {"n2": "spare"}}, {"node_names": {}}],
+    "two nodes trade names": [{"node_names": {"n1": "n2", "n2": "n1"}}],
+    "a new name, and a resource less": [{"node_names": {"n1": "main"}, "data": []}],
+    "a new address, and a resource less": [{"addresses": {"n1": "n1.lan"}, "data": []}],
+    "a new name, and then removed": [{"node_names": {"n2": "spare"}}, {"node_names": {"n2": None}}],
+}
+
+
+@pytest.mark.parametrize("name", sampled(RESHAPINGS, ["a renamed node keeps its data"]))
+def test_only_what_leaves_the_file_is_unprovisioned(name, tmp_path):
+    cluster = cluster_of(tmp_path, data=["data"])
+    cluster.open()
+    *first, last = RESHAPINGS[name]
+    if "less" in name or "removed" in name:
+        cluster.checker.precious = {("n1", "app", "disk")}
+    for changes in first:
+        cluster.network.cuts = {(site, "n2") for site in (0, 1)}
+        reshape(cluster, settled=False, **changes)
+    cluster.network.cuts = set()
+    reshape(cluster, **last)
+    assert len(cluster.checker.whole("app")) == 1
+
+
+@pytest.mark.sweep_only
+def test_a_node_whose_rename_is_unfinished_does_not_fight_its_new_name(tmp_path):
+    cluster = cluster_of(tmp_path, nodes=["n1", "n2", "n3"])
+    cluster.open()
+    cluster.network.machines["n3"].fault = "provision fails"
+    reshape(cluster, settled=False, node_names={"n1": "main"}, data=["data"])
+    cluster._run(60)
+    quiet = len(cluster.transcript)
+    cluster._run(60)
+    assert (cluster.transcript[quiet:], len(cluster.checker.whole("app"))) == ([], 1)
+
+
+def test_a_fence_that_has_begun_counts_for_the_next_worker(tmp_path):
+    cluster = cluster_of(tmp_path)
+    cluster.open()
+    lose_the_holder(cluster)
+    assert cluster._run(60, until=lambda: cluster.network.machines[None].scripts)
+    cluster._kill_alone()
+    n1 = cluster.network.machines["n1"]
+    assert cluster._run(60, until=lambda: not n1.on)
+    # It power-cycles the node, which answers again by the time a worker asks.
+    n1.on, cluster.network.cuts = True, set()
+    cluster._run(90)
+    assert [line for line in cluster.transcript if line.endswith("n1 is fenced")]
+
+
 def lose_the_holder(cluster):
     cluster.network.cuts = {(site, "n1") for site in (0, 1)}
 

@@ -102,7 +102,7 @@ class ServiceStatus:
 
 
 def service_statuses(
-    transaction: Transaction, records: Iterable[Record], around: Surroundings | None = None
+    transaction: Transaction, records: Iterable[Record], around: Surroundings
 ) -> list[ServiceStatus]:
     """Of those among a stack's records that are services."""
     found = []
@@ -111,8 +111,7 @@ def service_statuses(
             from trueup.controllers.services.state import Service
 
             if (service := services.read(transaction, Service, record.uid)) is not None:
-                if around is not None:
-                    note_stranded(around, transaction, service)
+                note_stranded(around, transaction, service)
                 found.append(replace(describe(service), name=record.name))
     return found
 
