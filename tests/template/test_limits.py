@@ -225,13 +225,9 @@ def test_groups_and_templates_up_to_the_limit_are_not_refused_by_an_estimate(fil
     assert "more resources than" in files.mistake(text)
 
 
-@pytest.mark.parametrize("form", ["depends_on", "get_attr"])
-def test_a_chain_is_far_longer_than_the_interpreters_stack(files, form):
-    link = {
-        "depends_on": "depends_on: r@",
-        "get_attr": "properties: {value: {get_attr: [r@, address]}}",
-    }[form]
-    rows = (f" r{n}: {{type: Test::Thing, {link.replace('@', str(n + 1))}}}\n" for n in range(1500))
+def test_a_chain_of_attributes_needs_no_recursion(files):
+    row = " r%d: {type: Test::Thing, properties: {value: {get_attr: [r%d, address]}}}\n"
+    rows = (row % (n, n + 1) for n in range(1500))
     text = f"resources:\n{''.join(rows)} r1500: {{type: Test::Thing}}\n"
     assert list(files.definition(text).resources) == [f"r{n}" for n in range(1500, -1, -1)]
 

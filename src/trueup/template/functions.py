@@ -60,6 +60,7 @@ _PAIR = {"value": _ANY, "other": _ANY}
 
 # Where Heat and AWS mean different things by one name, Heat's has the prefix.
 HEAT_PREFIX = "heat:"
+FOLLOW = "heat:get_attr"
 
 FUNCTIONS: Mapping[str, Function] = {
     "contains": Function(heat.contains, {"value": _ANY, "list": _LIST + _TEXT}),
@@ -101,7 +102,7 @@ FUNCTIONS: Mapping[str, Function] = {
     "heat:Fn::Base64": Function(str, {"text": _TEXT}),
     "heat:Fn::Select": Function(heat.select, {"index": _INDEX, "list": _ANY}),
     # The rest are not for users to call. A path into a nested template's output:
-    "heat:get_attr": Function(heat.get_attr, {"value": _ANY, "path": _ANY}, variadic=True),
+    FOLLOW: Function(heat.get_attr, {"value": _ANY, "path": _ANY}, variadic=True),
     # A property of a group's member:
     "index": Function(heat.put_index, {"value": _ANY, "variable": _TEXT, "index": _TEXT}),
     # An attribute of a Trueup::Group's members:

@@ -8,10 +8,11 @@ from typing import Any
 
 from trueup.model.care import Care
 from trueup.model.groups import Policy, Share
-from trueup.template.care import Settings, read_drain, to_duration
+from trueup.template.care import read_drain, to_duration
 from trueup.template.folding import Folder
 from trueup.template.groups import to_count
 from trueup.template.nodes import Node
+from trueup.template.settings import Settings
 from trueup.template.values import BadValue, to_text
 
 

@@ -30,11 +30,11 @@ from trueup.template.expressions import (
     calls_of,
     is_hidden,
 )
+from trueup.template.functions import FOLLOW
 from trueup.template.heat_functions import put_index
 from trueup.template.patterns import is_open, member_maker
 from trueup.template.terms import INDEX, encode, open_index
 
-_FOLLOW = "heat:get_attr"
 _INDEXING = encode(open_index(None))
 _NOT_FIELDS = ("parts", "properties", "open", "indexed", "hidden")
 
@@ -178,8 +178,8 @@ def _quoted(expression: Expression, inside: str) -> Expression:
         whole = {CALL: name, ARGS: expression[ARGS][:2]}
         if not _is_closed(whole):
             everything = {CALL: ATTRIBUTE, ARGS: expression[ARGS][:1]}
-            return {"call": _FOLLOW, "args": [{"value": everything}, *arguments[1:]]}
-        return {"call": _FOLLOW, "args": [{"value": whole}, *arguments[2:]]}
+            return {"call": FOLLOW, "args": [{"value": everything}, *arguments[1:]]}
+        return {"call": FOLLOW, "args": [{"value": whole}, *arguments[2:]]}
     if name in READS:
         return {"read": name, "args": [arguments[0].removeprefix(inside), *arguments[1:]]}
     return {"call": name, "args": arguments}

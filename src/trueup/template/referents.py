@@ -12,12 +12,12 @@ import msgspec
 from trueup.model.driver import Driver
 from trueup.template.expressions import ATTRIBUTE, OPEN_ATTRIBUTE, REFERENCE
 from trueup.template.folding import Folder, Referent
+from trueup.template.functions import FOLLOW
 from trueup.template.terms import ID_OUTPUT, UNKNOWN, Call, Term, deferred
 from trueup.template.values import BadValue, quote, to_text
 
 # Stands in for a type that is switched off: it takes any property and has every attribute.
 NONE_TYPE = "OS::Heat::None"
-_FOLLOW = "heat:get_attr"
 INSIDE = "resource."
 
 
@@ -73,7 +73,7 @@ class Nested:
         if key is None:
             return UNKNOWN
         if key in self.outputs:
-            return folder.follow(self.outputs[key], path[1:], line, _FOLLOW)
+            return folder.follow(self.outputs[key], path[1:], line, FOLLOW)
         if key.startswith(INSIDE):
             return _inside(self, folder, key, path[1:], line)
         return lacks(folder, line, self.name, "output", key, self.outputs)
@@ -96,7 +96,7 @@ class Group:
         if key is None:
             return UNKNOWN
         if key in ("refs", "refs_map", "removed_rsrc_list"):
-            return folder.follow(self._own[key], rest, line, _FOLLOW)
+            return folder.follow(self._own[key], rest, line, FOLLOW)
         if key.startswith(INSIDE):
             return _inside(self, folder, key, rest, line)
         if key != "attributes":

@@ -10,7 +10,6 @@ from trueup.model.copying import replace
 from trueup.model.groups import GROUP_TYPE, Member
 from trueup.model.pools import POOL_TYPE, PoolSpec
 from trueup.template import conditions, graph, limits
-from trueup.template.care import Settings
 from trueup.template.compilation import Position
 from trueup.template.dialects import NEWTON, UNSUPPORTED, camel_case
 from trueup.template.expansion import Expander, Use
@@ -21,6 +20,7 @@ from trueup.template.kinds import WITH_MEMBERS, Kind, Kinds
 from trueup.template.nodes import Node
 from trueup.template.policies import read_group, read_update_policy
 from trueup.template.referents import Plain, Unexpanded
+from trueup.template.settings import Settings
 from trueup.template.terms import INDEX, present
 from trueup.template.values import quote
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from trueup.template.expressions import ATTRIBUTE, REFERENCE
 from trueup.template.folding import Folder, Referent
+from trueup.template.functions import FOLLOW
 from trueup.template.referents import INSIDE, NONE_TYPE, Nested, Plain, attribute_name, lacks
 from trueup.template.terms import UNKNOWN, Call, Term, deferred
 from trueup.template.values import BadValue
@@ -58,7 +59,7 @@ class Serving:
         if not inner and not rest:
             return self._own("refs_map", index)
         values = self._by_index(folder, [inner, *rest] if inner else rest, line)
-        return deferred("heat:get_attr", [values, index])
+        return deferred(FOLLOW, [values, index])
 
     def _own(self, *path: Term) -> Term:
         return deferred(ATTRIBUTE, [self.name, *path])
