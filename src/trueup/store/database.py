@@ -157,9 +157,11 @@ class Store:
         committing = False
         try:
             with self.engine.connect() as connection:
-                if (direct := sqlite_driver(connection)) is not None:
+                if (direct := sqlite_driver(connection)) is not None and write:
                     # Taking the write lock first means that a transaction never fails half-way.
-                    direct.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                    _begin_writing(direct)
+                elif direct is not None:
+                    direct.execute("BEGIN")
                 elif not write:
                     connection.execution_options(isolation_level="REPEATABLE READ")
                 yield connection
@@ -307,6 +309,24 @@ class Store:
         if code.startswith("SQLITE_FULL") or full:
             return StoreError(f"the disk that holds {self.place} is full; make room and rerun")
         return StoreError(f"cannot use the store {self.place}: {detail}")
+
+
+def _begin_writing(direct: sqlite3.Connection) -> None:
+    """SQLite's own wait sleeps for up to 100 ms at a time, though the lock is held for a few."""
+    began = time.monotonic()
+    direct.execute("PRAGMA busy_timeout=0")
+    try:
+        while True:
+            try:
+                direct.execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.OperationalError as error:
+                waited = time.monotonic() - began
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or waited > _LOCK_WAIT:
+                    raise
+            time.sleep(min(max(waited / 10, 0.0005), 0.05))
+    finally:
+        direct.execute(f"PRAGMA busy_timeout={round(_LOCK_WAIT * 1000)}")
 
 
 def migrate(connection: sa.Connection) -> None:
