@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trueup.app.addresses import check_stack_name
+from trueup.app.deputies import worker_of
 from trueup.app.housekeeping import Housekeeper
 from trueup.app.journal import Journal
 from trueup.app.keepers import DRAIN, Chore, Keeper, Loop, LoopKeeper
@@ -21,8 +22,6 @@ from trueup.app.reporting import Reporter, ReportOptions
 from trueup.app.team import Team
 from trueup.app.unknown import UnknownMachines
 from trueup.controllers.annexes import is_annex, unhurried
-from trueup.controllers.pools.annex import annex_worker
-from trueup.controllers.services import services_worker
 from trueup.engine.leases import LEASE_TIME
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.watch import Watch
@@ -267,9 +266,8 @@ class Daemon:
     def _loops(self, name: str) -> Mapping[str, Callable[[], Loop]]:
         around, period = self._around, self._options.period
         if is_annex(name):
-            make = services_worker if holds_services(name) else annex_worker
             return {
-                "the worker": lambda: make(around, name),
+                "the worker": lambda: worker_of(around, name),
                 "the watch": lambda: Watch(unhurried(around), name, period),
             }
         return {

@@ -6,6 +6,7 @@ from trueup.app import services
 from trueup.app.deputies import Deputy
 from trueup.app.service_status import OrchestrationStatus, ServiceStatus
 from trueup.engine.surroundings import Surroundings
+from trueup.model.services import services_of
 
 _TURN = 0.05
 # How long `abort` stays to see scripts dead. A node that is silent for longer is left to a daemon.
@@ -16,7 +17,7 @@ class LocalService:
     def __init__(self, around: Surroundings, stack: str, name: str) -> None:
         self._around = around
         self._address = (stack, name)
-        self._deputy = Deputy(around, stack)
+        self._deputy = Deputy(around, services_of(stack))
 
     def close(self) -> None:
         self._deputy.close()

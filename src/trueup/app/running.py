@@ -8,8 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
 
-from trueup.app.closing import Closer
-from trueup.app.deputies import Deputy
+from trueup.app.deputies import Deputy, PoolDeputy
 from trueup.app.outages import Outages
 from trueup.app.planning import plan_rollback
 from trueup.app.status import ResourceStatus, describe, shown_outputs
@@ -23,6 +22,7 @@ from trueup.model.copying import replace
 from trueup.model.durations import format_duration
 from trueup.model.errors import InputError, StoreError, TrueupError
 from trueup.model.plans import Plan
+from trueup.model.pools import annex_of
 from trueup.model.records import Failure
 from trueup.model.runs import Event
 from trueup.model.services import SERVICE_TYPE, services_of
@@ -225,10 +225,10 @@ class Follower:
         self._audience = audience
         self._warnings: list[str] = []
         self._worker = Worker(around, proposal.plan.stack, run)
-        self._closer = Closer(around, proposal.plan.stack)
+        self._pool_deputy = PoolDeputy(around, annex_of(proposal.plan.stack))
         types = {each.type for each in proposal.revision.definition.resources.values()}
         self._has_services = SERVICE_TYPE in types | {each.type for each in proposal.plan.actions}
-        self._deputy = Deputy(around, proposal.plan.stack)
+        self._deputy = Deputy(around, services_of(proposal.plan.stack))
         # The services that the run has waited for, and the last event told of any service.
         self._services: set[str] = set()
         with around.store.read() as transaction:
@@ -242,8 +242,7 @@ class Follower:
             # If the store has failed, the lease ends with the process, or by itself.
             with contextlib.suppress(StoreError):
                 self._worker.close()
-                if self._closer.worker is not None:
-                    self._closer.worker.close()
+            self._pool_deputy.close()
             self._deputy.close()
         view, run = self._worker.view, self._worker.ended
         result = Result(
@@ -273,7 +272,7 @@ class Follower:
             serving = self._awaits_a_service()
             with outages.endured():
                 worker.tick()
-                self._closer.tick(worker.view)
+                self._pool_deputy.follow(worker.view)
                 if serving:
                     self._deputy.work(0)
                 self._report()
@@ -285,7 +284,7 @@ class Follower:
                 worker.wait(0)
             if worker.done or clock() >= leave_by:
                 return cut_short
-            worker.wait(_TURN if self._closer.worker or serving else _LONG_TURN)
+            worker.wait(_TURN if self._pool_deputy.has_begun or serving else _LONG_TURN)
 
     def _awaits_a_service(self) -> bool:
         view = self._worker.view
