@@ -218,3 +218,36 @@ def test_a_volume_is_not_replaced_by_cascade(aws, stack):
     with pytest.raises(trueup.InputError, match=r"data of Data"):
         stack.write(**in_zone("us-east-1b")).apply()
     assert aws.census().ids() == before.ids()
+
+
+def beside(resources):
+    """They, and a volume in whichever zone their `Server` is."""
+    zone = {"Fn::GetAtt": ["Server", "AvailabilityZone"]}
+    return resources | {"Data": volume(AvailabilityZone=zone)}
+
+
+def test_a_volume_in_its_instance_s_zone_outlives_that_instance(aws, stack):
+    stack.write(**beside(with_fixed_address(OLD_IMAGE))).apply()
+    data = stack["Data"].id
+    result = stack.write(**beside(with_fixed_address(NEW_IMAGE))).apply()
+    assert changes(result.plan) == {"Server": "replace"}
+    assert aws.census().one("Volume")["VolumeId"] == data
+    assert aws.census().one("Instance")["ImageId"] == NEW_IMAGE
+
+
+def test_a_volume_is_kept_if_its_instance_turns_out_to_be_in_another_zone(aws, stack):
+    def in_zone(zone):
+        subnet = resource(
+            "Subnet",
+            VpcId=ref("Vpc"),
+            CidrBlock=f"10.0.{ord(zone[-1])}.0/24",
+            AvailabilityZone=zone,
+        )
+        return beside(network() | {"Subnet": subnet, "Server": instance(SubnetId=ref("Subnet"))})
+
+    stack.write(**in_zone("us-east-1a")).apply()
+    data = stack["Data"].id
+    assert "--allow-data-loss" in stack.write(**in_zone("us-east-1b")).try_apply().verdict
+    assert aws.census().one("Volume")["VolumeId"] == data
+    stack.apply(allow_data_loss=True)
+    assert aws.census().one("Volume")["AvailabilityZone"] == "us-east-1b"

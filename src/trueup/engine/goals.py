@@ -59,7 +59,7 @@ class Goal(Struct, frozen=True):
         movable = set(self.driver.changeable(spec)) - set(self.driver.pinning)
         names = {self.resource.contained_in}
         for name, expression in self.resource.properties.items():
-            if name not in movable:
+            if name not in movable and name not in self.driver.copied:
                 names |= references(expression)
         return tuple(uid for name, uid in self.uids.items() if name in names)
 
@@ -172,8 +172,10 @@ def _differences(record: Record, goal: Goal) -> tuple[tuple[str, ...], tuple[str
         return changed, tuple(name for name in changed if name not in driver.changeable(old))
     known = changed_properties(old, new)
     forcing = list(driver.forces_replacement(old, new, known)) if known else []
-    forcing += [name for name in goal.unknown if name not in driver.changeable(new)]
-    return (*known, *goal.unknown), tuple(forcing)
+    # If one of these differs after all, the run finds out, and asks for the leave that it needs.
+    unknown = [name for name in goal.unknown if name not in driver.copied]
+    forcing += [name for name in unknown if name not in driver.changeable(new)]
+    return (*known, *unknown), tuple(forcing)
 
 
 def discards(goal: Goal, record: Record, stored: Mapping[str, Any]) -> bool:

@@ -188,6 +188,9 @@ class Driver(ABC, Generic[S]):
     affects: ClassVar[Mapping[str, Collection[str]]] = {}
     # In-place properties whose referents cannot be deleted while they are referred to.
     pinning: ClassVar[Collection[str]] = ()
+    # Properties that only copy a value from what they refer to, such as a zone. They pin nothing,
+    # and a plan that cannot know the new value expects the old one.
+    copied: ClassVar[Collection[str]] = ()
     # Properties that only say how to look or delete. An apply rewrites them on every incarnation.
     refreshed: ClassVar[Collection[str]] = ()
     # Other names for properties, which stack files may use: old name to present name.

@@ -43,6 +43,7 @@ class VolumeDriver(ObjectDriver[VolumeSpec]):
     in_place = (*_ELASTIC, "Tags")
     idempotent = True
     holds_data = True
+    copied = ("AvailabilityZone",)
     listing = listings.VOLUMES
     id_key = "VolumeId"
     tag_type = "volume"
