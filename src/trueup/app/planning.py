@@ -178,7 +178,10 @@ def read_revision(around: Surroundings, request: FileRequest, snapshot: Snapshot
 def _placed(definition: Definition, catalog: Catalog, folder: Path) -> Definition:
     @functools.cache
     def scope(type_name: str) -> Scope:
-        return dict(catalog.driver(type_name).scope(folder))
+        given = dict(catalog.driver(type_name).scope(folder))
+        if not all(isinstance(each, str) for each in (*given, *given.values())):
+            raise InputError(f"the `scope` of the driver of {type_name} should map text to text")
+        return given
 
     def placed(resource: Resource) -> Resource:
         if resource.type == POOL_TYPE:

@@ -186,6 +186,8 @@ def _run_step(call: Call, target: Target[Any]) -> Outcome:
     action = run[record.intent.step]
     assert action is not None
     checkpoint = action(call.found or Found(record.id, record.attributes))
+    if checkpoint and not isinstance(checkpoint, Mapping):
+        raise TypeError(f"`run` should return a mapping or None, not {type(checkpoint).__name__}")
     return Accepted(_plain(checkpoint) if checkpoint else None)
 
 
@@ -210,7 +212,17 @@ def _run_hook(call: Call, target: Target[Any]) -> Outcome:
 def _storable(found: Found) -> Found:
     # A value that the store refused would lose the id of an object that now exists.
     id, attributes = _plain(found.id), _plain(found.attributes)
-    return Found(id, attributes, found.broken, found.going, found.gone, found.raw)
+    # The store checks types only as it reads, and would then take itself for damaged.
+    if type(id) is not str or type(attributes) is not dict:
+        raise TypeError("a Found's `id` should be text, and its `attributes` should be a mapping")
+    return Found(
+        id,
+        attributes,
+        str(found.broken) if found.broken else None,
+        found.going,
+        found.gone,
+        found.raw,
+    )
 
 
 def _is_plain(value: object) -> bool:

@@ -39,6 +39,8 @@ _VIGIL = 0.5
 _BUSY = 1.0
 # If it waits this long for the stack's lock, so may others have, who needed it to renew a lease.
 _HELD_UP = 2.0
+# How far back it looks for an error that another worker has told of already.
+_RECENT = 1000
 
 
 class _Scope(NamedTuple):
@@ -319,6 +321,12 @@ class Worker:
             Event(now, run, name, level, mask_text(text, stack.secrets))
             for name, level, text in (*view.notes, *told)
         ]
+        if errors := sum(level == "error" for _, level, _ in view.notes):
+            # What has no record to fail is found by every worker, and again after a restart.
+            recent = transaction.events(self._stack, last=errors + _RECENT)
+            said = {(e.run, e.resource, e.text) for e in recent}
+            noted, rest = events[: len(view.notes)], events[len(view.notes) :]
+            events = [*(e for e in noted if (run, e.resource, e.text) not in said), *rest]
         if stored.open_run and stack.run and (verdict := stack.run.verdict):
             level = "error" if verdict.failures else "info"
             events.append(Event(now, stack.run.number, None, level, verdict.text))
