@@ -28,6 +28,8 @@ _SESSION = {"sessiontype": "exec", "command": "exec /bin/sh", "version": "Trueup
 
 class Parser(SSHClientConfig):
     _includers: tuple[Path, ...] = ()
+    # Values stay as written until `expand`, so that none is expanded twice.
+    _percent_expand: set[str] = set()  # noqa: RUF012
 
     def parse(self, path: Path) -> None:
         lines = path.read_text(errors="surrogateescape").splitlines()
@@ -41,7 +43,9 @@ class Parser(SSHClientConfig):
         """Fill in `%h` and the like. A command's `${NAME}` is left to the shell."""
         self._tokens["%"] = "%"
         self._set_tokens()
-        return self._expand_val(value) if variables else re.sub("%(.)", self._expand_token, value)
+        if variables:
+            return self._expand_val(value)
+        return re.sub("%.", lambda token: self._expand_val(token[0]), value)
 
     def first_of(self, *options: str) -> str | None:
         """Which of them was given first."""
@@ -103,6 +107,7 @@ class Parser(SSHClientConfig):
             ("Match", _take_match),
             ("ConnectTimeout", _take_time),
             ("ServerAliveInterval", _take_time),
+            ("ProxyCommand", SSHClientConfig._set_string),
             ("StrictHostKeyChecking", SSHClientConfig._set_string),
             ("HashKnownHosts", SSHClientConfig._set_bool),
         )
