@@ -219,7 +219,7 @@ class Sweep:
 
     def _news(self, transaction: Transaction, ledger: Ledger) -> Ledger:
         """What has been recorded since the ledger was read, such as an import."""
-        rows.take_turns(transaction)
+        transaction.lock_store()
         latest = rows.read_ledger(transaction, ())
         if (latest.store, latest.restored) != (ledger.store, self._restored):
             raise StoreError("the store was restored in the middle of the sweep")

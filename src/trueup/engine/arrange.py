@@ -244,8 +244,10 @@ class Arranger:
         if current.id is not None or current.failure is not None:
             return None
         for record in self.view.of(current.name):
-            if record.evicted and record.live and not record.dying:
-                # A new round may have taken back the eviction of something that pins it.
+            in_the_way = record.evicted or (record.retired and record.broken is not None)
+            if in_the_way and record.live and not record.dying:
+                # A new round may have taken back the eviction of something that pins it. And one
+                # that broke after it was retired would wait for users that wait for its successor.
                 self.moves.evict(record, record.broken or f"{record.name} is replaced")
             # Clearing up first keeps a resource that fails again and again from piling up debris.
             if record.live and record.retired and record.debris:

@@ -86,7 +86,8 @@ def _spent(moves: Moves, unit: Unit) -> str | None:
     if moves.view.census.of(unit).healing:
         return None
     policy = _policy(moves, unit.circle)
-    size = policy.size if unit.circle else tally.checked + tally.healing
+    # One that has vanished is not among the checked, and may be the only one.
+    size = policy.size if unit.circle else max(tally.checked + tally.healing, 1)
     at_once = policy.max_healing.of(size, round_up=True)
     if tally.healing >= at_once:
         return f"the budget of {at_once} replacement(s) at a time is in use"

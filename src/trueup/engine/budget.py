@@ -10,7 +10,7 @@ from trueup.model.copying import replace
 from trueup.model.durations import format_duration
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
-from trueup.model.records import Budget, Failure, Fault, Record, Verb
+from trueup.model.records import UNSPENT, Budget, Failure, Fault, Record, Verb
 from trueup.model.waits import HELD
 
 # The first and the longest back-off, and what the record is said to wait for.
@@ -44,7 +44,7 @@ def renew(record: Record, round: int, now: float) -> Record:
         phase,
         now,
         round=round,
-        budget=Budget(deadline=now + record.timeout if record.intent else None),
+        budget=Budget(deadline=now + record.timeout) if record.intent else UNSPENT,
         due=None,
         waiting_for=None,
         failure=None,

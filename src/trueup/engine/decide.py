@@ -11,7 +11,7 @@ from trueup.model.copying import replace
 from trueup.model.driver import Found
 from trueup.model.errors import ErrorClass
 from trueup.model.phases import Phase
-from trueup.model.records import Budget, Fault, Record, Verb
+from trueup.model.records import UNSPENT, Budget, Fault, Record, Verb
 
 # An object whose id is known but that has never shown gets this many times the provider's lag.
 _NEVER_SEEN_GRACE = 5
@@ -193,7 +193,7 @@ def _await_effect(
 def _in_order(record: Record, orders: Orders, now: float) -> Record:
     if orders.aim is Aim.READY and (waiting := steadying(record, now)) is not None:
         return waiting
-    rested = replace(record, budget=Budget(), due=None, waiting_for=None, error=None)
+    rested = replace(record, budget=UNSPENT, due=None, waiting_for=None, error=None)
     if orders.aim is Aim.RELEASED:
         holds = tuple(claim for claim in record.holds if claim.key not in record.yielding)
         return replace(rested, holds=holds)
@@ -318,7 +318,7 @@ def _gone(record: Record, orders: Orders, now: float) -> Record:
         uses=(),
         used=(),
         pins=(),
-        budget=Budget(),
+        budget=UNSPENT,
         due=None,
         waiting_for=None,
         error=None,

@@ -209,7 +209,9 @@ def refresh(record: Record, resource: Resource, catalog: Catalog, secrets: Itera
         if name in resource.properties and not references(resource.properties[name]):
             spec[name] = evaluate(resource.properties[name], Known(catalog, {}))
     scope = scope_for(record, resource, driver) or record.scope
-    return replace(
+    # Its health check describes the incarnation, so only one that is kept gets a new one.
+    place = resource.care.place or record.care.place
+    refreshed = replace(
         record,
         spec=spec,
         scope=scope,
@@ -217,15 +219,14 @@ def refresh(record: Record, resource: Resource, catalog: Catalog, secrets: Itera
         timeout=resource.timeout or driver.timeout,
         retries=resource.retries,
         member=resource.member,
-        # Its health check describes the incarnation, so only one that is kept gets a new one.
-        care=replace(
-            record.care, drain=resource.care.drain, place=resource.care.place or record.care.place
-        ),
+        care=replace(record.care, drain=resource.care.drain, place=place),
         protect=resource.protect,
         retain_on_delete=resource.retain_on_delete,
         retain_on_replace=resource.retain_on_replace,
         secrets=merged(record.secrets, secrets),
     )
+    # A large stack's plan would otherwise hold each record twice.
+    return record if refreshed == record else refreshed
 
 
 def guarded(record: Record, catalog: Catalog) -> bool:

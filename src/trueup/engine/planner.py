@@ -99,6 +99,8 @@ class Planner:
         if cause is not None:
             return replace(record, broken=cause, vanished=seen.own is None or seen.own.gone)
         attributes = {**record.attributes, **(seen.own.attributes if seen.own else {})}
+        if record.broken is None and not record.vanished and attributes == record.attributes:
+            return record
         return replace(record, broken=None, vanished=False, attributes=attributes)
 
     def _plan_resource(self, resource: Resource, driver: Driver[Any]) -> None:

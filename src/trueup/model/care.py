@@ -47,6 +47,10 @@ class Care(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.health is not None or self.drain is not None
 
 
+# Shared, and so left out when its owner is stored.
+NO_CARE = Care()
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Illness:
     """A resource whose health check fails."""

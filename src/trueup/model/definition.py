@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from trueup.model.care import Care
+from trueup.model.care import NO_CARE, Care
 from trueup.model.groups import Member, Policy
 
 # JSON in which some parts are calls, left for the moment when other resources are known.
@@ -37,7 +37,7 @@ class Resource(Struct, frozen=True, omit_defaults=True):
     external_id: str | None = None
     # Where new objects are made; filled in when the stack is planned.
     scope: Mapping[str, str] = {}
-    care: Care = Care()
+    care: Care = NO_CARE
     member: Member | None = None
     # Set on a group's own resource, and on no other.
     policy: Policy | None = None

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from trueup.model.care import Care, Hook, Illness
+from trueup.model.care import NO_CARE, Care, Hook, Illness
 from trueup.model.copying import replace
 from trueup.model.driver import Claim
 from trueup.model.errors import ErrorClass, Origin
@@ -112,6 +112,10 @@ class Budget(Struct, frozen=True, kw_only=True, omit_defaults=True):
     suspect: Fault | None = None
 
 
+# Shared, and so left out when a record is stored.
+UNSPENT = Budget()
+
+
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     uid: str
     name: str
@@ -132,7 +136,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     protect: bool = False
     retain_on_delete: bool = False
     retain_on_replace: bool = False
-    care: Care = Care()
+    care: Care = NO_CARE
     member: Member | None = None
     # It names an object that is somebody else's: only ever looked at.
     external: bool = False
@@ -206,7 +210,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The round that its budget belongs to, and the last one in which it was seen to be in order.
     round: int = 0
     verified: int = 0
-    budget: Budget = Budget()
+    budget: Budget = UNSPENT
     # How often a daemon has taken it, or those before it, up again since one was last ready.
     relapses: int = 0
     due: float | None = None

@@ -370,6 +370,6 @@ def _postgres(url: str) -> Postgres:
         from trueup.store.postgres import Postgres
     except ImportError:
         raise InputError(
-            "a PostgreSQL store needs the 'postgres' extra: trueup[postgres]"
+            "a PostgreSQL store needs the 'postgres' extra: pip install 'trueup[postgres]'"
         ) from None
     return Postgres(url)

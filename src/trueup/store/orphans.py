@@ -129,11 +129,6 @@ def doomed_until(transaction: Transaction, id: str) -> float:
     return transaction.connection.scalar(latest) or 0.0
 
 
-def take_turns(transaction: Transaction) -> None:
-    """Sweeps and imports share no stack to lock, so they queue on one row until they commit."""
-    transaction.lock_store()
-
-
 def _add_sightings(transaction: Transaction, objects: Collection[Marked], now: float) -> None:
     fresh = {"first": now, "last": now, "count": 1, "doomed": 0.0}
     rows = [

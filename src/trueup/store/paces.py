@@ -37,7 +37,3 @@ def post(transaction: Transaction, notices: Iterable[Notice]) -> None:
 
 def prune(transaction: Transaction, now: float) -> None:
     transaction.connection.execute(sa.delete(t.paces).where(t.paces.c.expires < now))
-
-
-def has_old(transaction: Transaction, now: float) -> bool:
-    return bool(transaction.connection.scalar(sa.exists().where(t.paces.c.expires < now).select()))

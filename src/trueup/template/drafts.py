@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from trueup.model.care import Care
+from trueup.model.care import NO_CARE
 from trueup.model.definition import Definition, Expression, Pattern, Resource
 from trueup.model.groups import MEMBER_TYPE, Policy
 from trueup.model.pools import POOL_TYPE
@@ -203,7 +203,7 @@ def _resource(
             renamed_from=keys.renamed_from,
             timeout=keys.timeout,
             retries=keys.retries,
-            care=keys.care if draft.type == MEMBER_TYPE else Care(),
+            care=keys.care if draft.type == MEMBER_TYPE else NO_CARE,
             member=keys.member,
         )
     return Resource(

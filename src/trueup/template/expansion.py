@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from trueup.model.care import Care
+from trueup.model.care import NO_CARE
 from trueup.model.copying import replace
 from trueup.model.groups import GROUP_TYPE, MEMBER_TYPE, Member
 from trueup.model.pools import POOL_TYPE
@@ -180,7 +180,7 @@ class Expander:
             outer.keys,
             needs=outer.keys.needs | Needs(made & part.references),
             renamed_from=None if former == name else former,
-            care=Care(),
+            care=NO_CARE,
         )
         line = server.node.at(["networks", part.index]).line
         owner = f"{server.owner}, networks[{part.index}]"
@@ -239,7 +239,7 @@ class Expander:
         care = replace(use.position.keys.care, min_ready=rolling.pause if rolling else 0.0)
         # One member stands for an unknown number, so that the definition is still checked.
         names = ["0"] if members.names is None else members.names
-        inherited, copies = replace(use.position.keys, care=Care()), use.position.copies
+        inherited, copies = replace(use.position.keys, care=NO_CARE), use.position.copies
         outer = replace(use.position, keys=inherited, copies=copies * len(names))
         before = replace(self._compilation.budget)
         for name in names:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from trueup.model.care import Care
+from trueup.model.care import NO_CARE, Care
 from trueup.model.copying import replace
 from trueup.model.groups import Member
 from trueup.template.care import read_health, to_timeout
@@ -21,7 +21,6 @@ from trueup.template.wanted import NUMBER
 
 T = TypeVar("T")
 
-_NO_CARE = Care()
 
 NAME_RULE = (
     f"use up to {MAX_NAME_LENGTH} letters, digits, '_', '-' and '.', not starting with '-' or '.'"
@@ -49,7 +48,7 @@ class Keys(msgspec.Struct, frozen=True, gc=False):
     snapshot: bool = False
     external_id: str | None = None
     # Its own, or for a group that of each member. It never passes to a template's resources.
-    care: Care = _NO_CARE
+    care: Care = NO_CARE
     member: Member | None = None
     # It is part of something that is replaced as one: a member, or a template with `health`.
     enclosed: bool = False
@@ -122,7 +121,7 @@ class KeyReader:
             retain_on_replace=on_replace == "Retain",
             snapshot=policy == "Snapshot",
             external_id=self._external_id(fields, owner),
-            care=Care(health=read_health(self._folder, health, owner)) if health else _NO_CARE,
+            care=Care(health=read_health(self._folder, health, owner)) if health else NO_CARE,
         )
 
     def _setting(

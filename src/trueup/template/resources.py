@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from trueup.model.care import Care
+from trueup.model.care import NO_CARE, Care
 from trueup.model.copying import replace
 from trueup.model.groups import GROUP_TYPE, Member
 from trueup.model.pools import POOL_TYPE, PoolSpec
@@ -178,7 +178,7 @@ class ResourceCompiler:
     def _group(self, name: str, declared: _Declared, keys: Keys, line: int, owner: str) -> Use:
         node = declared.fields.get("properties") or Node(None, line)
         given = read_group(self._folder, node, owner)
-        position = self._outer.child(name, replace(keys, care=Care()))
+        position = self._outer.child(name, replace(keys, care=NO_CARE))
         care = replace(given.care, health=keys.care.health)
         member = self._member(position, given.member, care, owner) if given.member else None
         if member is not None:
@@ -193,7 +193,7 @@ class ResourceCompiler:
         settings.require("member")
         written = settings.fields.pop("member", None)
         own = declared._replace(fields={"properties": Node(settings.fields, node.line)})
-        pool = self._folded(self._outer, name, own, replace(keys, care=Care()), line, owner)
+        pool = self._folded(self._outer, name, own, replace(keys, care=NO_CARE), line, owner)
         if written is None:
             return pool
         # Machines come and go, so what guards, holds or names the pool is not for them.
