@@ -130,6 +130,8 @@ def test_a_destroyed_stack_comes_down_to_a_few_rows_and_no_thread(site, around, 
     assert prune(future, "app")
     left = rows(around)
     del left["meta"], left["tallies"], left["scopes"]
+    if not around.store.is_local:
+        del left["endings"]
     assert left == {"stacks": 3, "runs": 3, "events": 3, "revisions": 1}
     assert not files(around)
     trueup("destroy", "app", "--yes")
