@@ -14,7 +14,7 @@ from trueup.model.errors import TrueupError
 from trueup.model.masking import mask_text
 from trueup.model.records import Failure
 from trueup.model.runs import Ending, Stack, Verdict
-from trueup.template import evaluate
+from trueup.template import evaluate, references
 
 
 def verdict(kind: str, *, failures: Sequence[Failure], unfinished: Sequence[Failure]) -> Verdict:
@@ -71,7 +71,9 @@ def _shortfalls(view: View) -> tuple[list[Failure], list[Failure]]:
 
 def outputs_of(view: View, catalog: Catalog, failures: list[Failure]) -> dict[str, Any]:
     """Those that can be worked out from what is ready. One that does not evaluate is a failure."""
-    current = (view.current(name) for name in view.wanted)
+    # Only what they name, since a daemon works them out in every round.
+    named = references(view.stack.output_expressions)
+    current = (view.current(name) for name in named if name in view.wanted)
     known = Known(catalog, {r.name: r for r in current if r and r.was_ready and not r.broken})
     outputs = {}
     for name, expression in view.stack.output_expressions.items():
