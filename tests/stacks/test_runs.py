@@ -1,6 +1,8 @@
 """Verdicts, budgets, and what happens when requests meet."""
 
 import json
+import time
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +12,9 @@ from trueup.app import operations, planning
 from trueup.app.history import History
 from trueup.app.running import Audience, RunOptions, carry_out
 from trueup.app.settings import Settings, surroundings
+from trueup.controllers.pruning import prune
 from trueup.controllers.stack import StalePlan, submit
+from trueup.engine.worker import Worker
 
 
 @pytest.fixture
@@ -22,6 +26,21 @@ def around(own_state):
 def run(around, planned, *arguments):
     options = RunOptions(yes=True, timeout=60)
     return carry_out(around, lambda: planned(around, *arguments), options, Audience())
+
+
+def test_a_worker_that_wakes_after_its_run_was_pruned_ends_as_superseded(site, around):
+    request = planning.FileRequest(site.write({"a": command()}).file)
+    how = {"unattended": True, "allow_data_loss": False}
+    asleep = Worker(
+        around, request.name, submit(around, planning.plan_file(around, request), **how)
+    )
+    assert run(around, planning.plan_destroy, request.name).ok
+    prune(replace(around, clock=lambda: time.time() + 60), request.name, keep=10)
+    with around.store.read() as transaction:
+        assert transaction.run(request.name, 1) is None
+    asleep.tick()
+    assert asleep.done
+    assert asleep.ended.verdict.ending == "superseded"
 
 
 def test_a_failure_blocks_only_its_dependents(site):

@@ -26,7 +26,7 @@ from trueup.engine.view import View
 from trueup.model.errors import ErrorClass
 from trueup.model.masking import mask_text
 from trueup.model.records import Record
-from trueup.model.runs import Event, Run, Stack
+from trueup.model.runs import Ending, Event, Run, Stack, Verdict
 from trueup.store import Transaction
 from trueup.store.errors import Unreachable
 from trueup.store.pruning import may_have_missed
@@ -303,7 +303,7 @@ class Worker:
             if not self._advancer.is_mine(call):
                 self._dispatcher.withdraw(uid)
         if self._run is not None and (stack.open_run and stack.open_run.number) != self._run:
-            self.ended = transaction.run(self._stack, self._run)
+            self.ended = transaction.run(self._stack, self._run) or _pruned(self._run)
 
     def _save(self, transaction: Transaction, now: float, stored: Stack) -> None:
         view, stack = self.view, self.view.stack
@@ -334,6 +334,12 @@ class Worker:
         transaction.add_events(self._stack, events)
         view.ordered, view.unsaved, view.notes = {}, {}, []
         self._seq = transaction.seq(self._stack)
+
+
+def _pruned(number: int) -> Run:
+    """Stands in for a run whose row has gone while its command was suspended."""
+    verdict = Verdict(Ending.SUPERSEDED, f"run {number} was superseded long ago by a later one")
+    return Run(number=number, kind="", revision=0, started=0.0, ended=0.0, verdict=verdict)
 
 
 def _claims_changed(old: Record | None, new: Record) -> bool:

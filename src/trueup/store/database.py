@@ -164,12 +164,11 @@ class Store:
                     direct.execute("BEGIN")
                 elif not write:
                     connection.execution_options(isolation_level="REPEATABLE READ")
+                # Or SQLAlchemy would commit nothing, if every statement went past it.
+                connection.begin()
                 yield connection
                 committing = write
                 connection.commit()
-                if direct is not None:
-                    # SQLAlchemy knows of no transaction if every statement went past it.
-                    direct.commit()
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
             raise self._explain(getattr(error, "orig", error), committing=committing) from None
 

@@ -264,7 +264,7 @@ class Transaction:
             self.agree_on_key()
         try:
             return self.codec.encode(value, secret=secret)
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, RecursionError) as error:
             raise StoreError(f"cannot store a {type(value).__name__.lower()}: {error}") from None
 
     def _records(self, query: Prepared, **given: Any) -> list[Record]:
