@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.runner.support import end_runs
+from tests.runner.support import end_runs, eventually
 from trueup.runner import Attempt, Script, launch, run, supervised
 
 
@@ -20,7 +20,8 @@ def wrapped(monkeypatch):
 
     def wrap(script, folder, fence, attempt, is_claimed):
         launch.launch(script, folder, fence, attempt)
-        return is_claimed()
+        eventually(is_claimed)
+        return ""
 
     monkeypatch.setattr(run, "supervise", wrap)
 

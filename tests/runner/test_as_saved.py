@@ -23,7 +23,7 @@ def test_an_inline_script_with_crlf_runs_as_the_clean_one(attempt, script, eithe
     assert peek([script(WINDOWS)])[0].cause == "exit 4: one two"
 
 
-@pytest.mark.parametrize("first", ["#!/bin/sh", "#!/bin/sh -e", "#!/usr/bin/env python3", "true"])
+@pytest.mark.parametrize("first", ["#!/bin/sh", "#!/bin/sh -e", "#!/usr/bin/env python3"])
 @pytest.mark.parametrize(
     "text", ["./make x", "sh -e make", "true && . ./make", 'A=1 "./make"', "x=$(bash ./make)"]
 )
@@ -35,9 +35,20 @@ def test_a_script_file_with_crlf_is_refused_by_name(attempt, script, tmp_path, f
     assert not list(tmp_path.glob("made*"))
 
 
-@pytest.mark.parametrize("text", ["cat ./make", "tr -d '\\r' <make >clean; sh clean; : ./make"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cat ./make",
+        "tr -d '\\r' <make >clean; sh clean; : ./make",
+        "cp \\\n  ./make copy",
+        "cat <<END\n./make\nEND",
+        "echo 'one; ./make' \"two\n./make\"",
+        "./data.csv || true",
+    ],
+)
 def test_a_file_with_crlf_that_is_only_read_is_left_alone(attempt, script, tmp_path, text):
     save(tmp_path / "make", "#!/bin/sh\r\ntrue\r\n")
+    save(tmp_path / "data.csv", "a,b\r\n")
     assert finish(attempt().run, "x", script(text)).code == 0
 
 

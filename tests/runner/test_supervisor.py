@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from tests.runner.support import alive, begin, eventually, finish, pid_in, until_exists
+from tests.runner.support import PATIENCE, alive, begin, eventually, finish, pid_in, until_exists
 from tests.runner.workers import killed_at
 from trueup.model.errors import DriverError, ErrorClass
 from trueup.runner import Attempt, Ending, Run, launch, supervised
@@ -72,9 +72,14 @@ def test_a_frozen_one_is_passed_over_and_starts_nothing_twice(
         os.utime(state / "work/1/x.run/claim", (0, 0))
         assert finish(attempt().run, "x", script(HELD)).ending is Ending.TIMED_OUT
         assert not alive(pid)
-        with monkeypatch.context() as hasty:
-            hasty.setattr(launch, "CLAIM_PATIENCE", 0)
-            begin(attempt().run, "y", script("echo run >>runs"))
+        retire = supervised._current.retire
+
+        def retire_and_be_patient(supervisor):
+            monkeypatch.setattr(launch, "CLAIM_PATIENCE", PATIENCE)
+            return retire(supervisor)
+
+        monkeypatch.setattr(launch, "CLAIM_PATIENCE", 0)
+        monkeypatch.setattr(supervised._current, "retire", retire_and_be_patient)
         assert finish(attempt().run, "y", script("echo run >>runs")).code == 0
     finally:
         os.kill(frozen, signal.SIGCONT)
@@ -110,6 +115,43 @@ def test_it_keeps_no_descriptor_of_a_script_and_hands_on_none(attempt, script):
         attempt().run("z", script("true", env={"A": "a" * (1 << 18)}))
     # Its own three, and a pipe for signals.
     assert eventually(lambda: supervisor.num_fds() == 5)
+
+
+def test_a_background_child_survives_a_kill_of_the_supervisor(attempt, script, state, tmp_path):
+    job = script(f"({until_exists('go')}; echo later hunter2) & echo $PPID", secrets=("hunter2",))
+    supervisor = psutil.Process(int(finish(attempt().run, "x", job).output))
+    (relay,) = supervisor.children()
+    supervisor.kill()
+    eventually(lambda: not alive(supervisor.pid))
+    (tmp_path / "go").touch()
+    eventually(lambda: not alive(relay.pid))
+    assert (state / "log").read_text().endswith("later ***\n")
+
+
+def test_a_stop_is_seen_through_though_its_worker_is_gone(attempt, script, state, tmp_path):
+    stubborn = "sh -c 'trap \"\" TERM; echo $$ >child; exec sleep 600' & wait"
+    begin(attempt().run, "x", script(stubborn, timeout=600))
+    child = pid_in(tmp_path / "child")
+    assert not Run(state / "work/1/x.run").stop()
+    assert eventually(lambda: not alive(child))
+
+
+def test_the_workers_python_settings_do_not_reach_it(attempt, script, monkeypatch):
+    monkeypatch.setenv("PYTHONVERBOSE", "2")
+    assert finish(attempt().run, "x", script("echo $PYTHONVERBOSE")).output == "2\n"
+
+
+def test_if_none_answers_the_script_is_given_up_and_barred(
+    attempt, script, state, tmp_path, monkeypatch
+):
+    (tmp_path / "mute.py").write_text(
+        "import select\np = select.poll()\np.register(0, 0)\np.poll()"
+    )
+    monkeypatch.setattr(supervised, "_PROGRAM", tmp_path / "mute.py")
+    monkeypatch.setattr(launch, "CLAIM_PATIENCE", 0)
+    with pytest.raises(DriverError, match="supervisor does not answer"):
+        attempt().run("x", script("true"))
+    assert Run(state / "work/1/x.run").outcome().ending is Ending.STOPPED
 
 
 def test_one_that_cannot_start_says_why(attempt, script, tmp_path, monkeypatch):

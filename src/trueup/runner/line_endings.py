@@ -14,11 +14,12 @@ from contextlib import suppress
 from trueup.model.errors import DriverError, ErrorClass
 from trueup.runner.script import Script
 
-# A word in the place of a command, or handed to a shell.
+# A word in the place of a command, or handed to a shell. The last line passes over quoted text.
 _COMMAND = re.compile(
     r"""(?:^|[;&|(`])[ \t]*(?:(?:if|then|else|do|exec|!|\w+=[^\s;&|]*)[ \t]+){0,20}
     (?P<shell>(?:\.|source|(?:/bin/)?(?:ba|da)?sh(?:[ \t]+-[a-z]+){0,9})[ \t]+)?
-    (?:"(?P<double>[^"$\n]+)"|'(?P<single>[^'\n]+)'|(?P<bare>[^\s;&|()<>"'`$]+))""",
+    (?:"(?P<double>[^"$\n]+)"|'(?P<single>[^'\n]+)'|(?P<bare>[^\s;&|()<>"'`$]+))
+    |\\.|'[^']*'?|"(?:\\.|[^"\\])*"?""",
     re.MULTILINE | re.VERBOSE,
 )
 # The carriage return then follows an option, which such as perl put up with.
@@ -29,8 +30,8 @@ _LONGEST_LINE = 512
 def refuse_crlf(script: Script) -> None:
     for name, by_shell in _files_run(script.text):
         line = _first_line(os.path.join(script.folder, name))
-        is_text = line.endswith(b"\r") and b"\0" not in line
-        if is_text and (by_shell or not _TOLERANT.match(line)):
+        is_script = by_shell or (line.startswith(b"#!") and not _TOLERANT.match(line))
+        if is_script and line.endswith(b"\r"):
             raise DriverError(
                 ErrorClass.PERMANENT,
                 f"{name} has Windows line endings (CRLF); save it with LF, or run dos2unix on it",
@@ -42,9 +43,11 @@ def _files_run(text: str) -> list[tuple[str, bool]]:
     if "dos2unix" in text or "\\r" in text or "\0" in text:
         # It may mend the file before it runs it.
         return []
+    # From a here-document on, a line may be anything.
+    commands = text.partition("<<")[0].replace("\\\n", " ")
     found = (
-        (match["double"] or match["single"] or match["bare"], bool(match["shell"]))
-        for match in _COMMAND.finditer(text)
+        (match["double"] or match["single"] or match["bare"] or "", bool(match["shell"]))
+        for match in _COMMAND.finditer(commands)
     )
     return [(name, by_shell) for name, by_shell in dict.fromkeys(found) if by_shell or "/" in name]
 

@@ -62,9 +62,14 @@ class Run:
             sync_folder(fence)
             sync_folder(fence.parent)
         if script.timeout is not None:
-            if supervise(script, self.folder.absolute(), fence, attempt, self.is_claimed):
-                return
-            raise StillRunning
+            if trouble := supervise(
+                script, self.folder.absolute(), fence, attempt, self.is_claimed
+            ):
+                # One that thaws must not start what is about to be reported as not started.
+                self.bar()
+                if self._claim_line() == _BARRED:
+                    raise DriverError(ErrorClass.TRANSIENT, f"cannot run scripts: {trouble}")
+            return
         # What is meant to last shares its fate with nothing else.
         complaint = launch(script, self.folder, fence, attempt)
         if self.is_claimed():

@@ -21,34 +21,34 @@ from trueup.runner.supervisor.orders import FULL, Order
 
 _PROGRAM = Path(__file__).absolute().with_name("supervisor") / "__main__.py"
 # All of the worker's environment that it gets: what Python may need in order to start.
-_NEEDED = (b"PYTHON", b"LD_", b"DYLD_")
+_NEEDED = (b"PYTHONHOME", b"LD_LIBRARY_PATH", b"DYLD_LIBRARY_PATH")
+# So many in a row may die or stay silent before a script is given up.
+_TRIES = 3
 # A script that ends this soon is answered by the call that started it, which saves a second one.
 _QUICK = 0.1
 
 
 def supervise(
     script: Script, folder: Path, fence: Path, attempt: int, is_claimed: Callable[[], bool]
-) -> bool:
+) -> str:
     """Have a supervisor try for the claim, and give the script a moment to end.
 
-    Returns whether it is claimed. To ask again does no harm, since only one can get the claim.
+    Returns why it is not claimed, if so. To ask another does no harm: only one can get the claim.
     """
-    order, deaths = _order(script, folder, fence, attempt).pack(), 0
+    order, failures = _order(script, folder, fence, attempt).pack(), 0
     with launch.within_limits():
-        while True:
+        while failures < _TRIES:
             supervisor = _current.get()
             answer = supervisor.ask(order, is_claimed)
             if answer and answer != FULL:
                 number, _, text = answer.decode().partition(" ")
                 raise OSError(int(number), text)
             if answer != FULL and is_claimed():
-                return True
+                return ""
             complaint = _current.retire(supervisor)
-            if answer is None:
-                return False
-            deaths += answer != FULL
-            if deaths > 1:
-                raise OSError(f"the supervisor has ended: {complaint or 'it gave no reason'}")
+            failures += answer != FULL
+    trouble = "does not answer" if answer is None else "has ended"
+    return f"the supervisor {trouble}" + (complaint and f": {complaint}")
 
 
 def _order(script: Script, folder: Path, fence: Path, attempt: int) -> Order:
@@ -74,7 +74,7 @@ class _Supervisor:
         with theirs:
             self._socket.setblocking(False)
             theirs.setblocking(True)
-            env = {name: value for name, value in os.environb.items() if name.startswith(_NEEDED)}
+            env = {name: value for name, value in os.environb.items() if name in _NEEDED}
             argv = [sys.executable, "-S", "-P", str(_PROGRAM)]
             self._poll = spawn.detach(argv, env, theirs.fileno(), theirs.fileno())
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 from pydantic import Field, field_validator, model_validator
 
@@ -26,6 +26,8 @@ ABSENT = 3
 _RESERVED = ("create", "check", "update", "delete")
 # Seconds that one look waits for a new host. The engine repeats it until the resource's timeout.
 _BOOT_WAIT = 30.0
+# Levels of JSON. Storing or showing many more would run out of stack.
+_DEEPEST = 100
 
 
 class CommandStep(Spec):
@@ -271,7 +273,20 @@ def _json_object(text: str) -> Mapping[str, Any]:
         json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
         return {}
-    return value if isinstance(value, dict) else {}
+    return value if isinstance(value, dict) and not _is_too_deep(value) else {}
+
+
+def _is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(_DEEPEST):
+        groups = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [
+            inner
+            for group in groups
+            for inner in cast(Iterable[object], group)
+            if isinstance(inner, dict | list)
+        ]
+    return bool(level)
 
 
 def _digest(*parts: object) -> str:

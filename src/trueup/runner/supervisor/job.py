@@ -29,7 +29,7 @@ def uptime() -> float:
 
 class Job:
     def __init__(self, order: Order) -> None:
-        self._order = order
+        self.order = order
         # The script's shell, which leads a session of its own.
         self.pid = 0
         # By the pipe that it is read from, for as long as anything can write to that.
@@ -51,11 +51,11 @@ class Job:
             self._bell = os.open(self._path(b"bell"), os.O_RDWR)
             undo.callback(os.close, self._bell)
             gate, go = _pipe(always, always)
-            pipes = [_pipe(undo, always) for _ in range(2 if self._order.capture else 1)]
+            pipes = [_pipe(undo, always) for _ in range(2 if self.order.capture else 1)]
             # Without a capture one pipe does, and keeps the two streams in order.
             shell = subprocess.Popen(
                 _SHELL,
-                env=self._order.env,
+                env=self.order.env,
                 stdin=gate,
                 stdout=pipes[-1][1],
                 stderr=pipes[0][1],
@@ -73,25 +73,26 @@ class Job:
             if self._is_superseded() or self._is_stopping():
                 write(self._path(b"status"), b"stopped\n")
                 return False
-            if self._order.heading:
+            if self.order.heading:
                 with suppress(OSError):
-                    log(self._order, self._order.heading + b"\n")
+                    log(self.order, self.order.heading + b"\n")
             os.write(go, b"\n")
             undo.pop_all()
         for (pipe, _), stream in zip(pipes, (self._errors, self._output), strict=False):
             os.set_blocking(pipe, False)
             self.streams[pipe] = stream
-        self.due = time.monotonic() + self._order.timeout
+        self.due = time.monotonic() + self.order.timeout
         return True
 
     def enforce(self) -> None:
         """It is due: TERM at the deadline, and KILL after the grace."""
-        number = signal.SIGKILL if self._late else signal.SIGTERM
-        self.due = None if self._late else time.monotonic() + self._order.grace
-        self._late = True
-        # Whoever signals the group leaves word first.
-        with suppress(OSError):
-            write(self._path(b"late"), b"\n")
+        number = signal.SIGKILL if self._late or self._ended else signal.SIGTERM
+        self.due = None
+        if number == signal.SIGTERM:
+            self._late, self.due = True, time.monotonic() + self.order.grace
+            # Whoever signals the group leaves word first.
+            with suppress(OSError):
+                write(self._path(b"late"), b"\n")
         # Its shell was reaped. If the pid is in use again, the group has ended too.
         if not (self._ended and _exists(self.pid)):
             with suppress(OSError):
@@ -100,15 +101,18 @@ class Job:
     def finish(self, code: int) -> None:
         """Its shell has ended, and its pipes have been read since. A negative code is a signal."""
         self._ended = True
-        # A late one stays due, for whatever has ignored the first signal.
-        self.due = self.due if self._late else None
         self._errors.cut()
         captured, status = self._output.cut(), self._status(code)
+        if status.startswith(b"exit"):
+            self.due = None
+        elif not self._late:
+            # For whatever has ignored the first signal, should the worker not live to end it.
+            self.due = time.monotonic() + self.order.grace
         # Without a status the script has vanished, which is also right if these cannot be written.
         with suppress(OSError):
             if not status.startswith(b"exit"):
                 self._note_seen()
-            elif self._order.capture:
+            elif self.order.capture:
                 write(self._path(b"output"), captured)
             if status:
                 write(self._path(b"status"), status + b"\n")
@@ -125,14 +129,14 @@ class Job:
 
     def _prepare_log(self) -> None:
         try:
-            log(self._order, b"")
+            log(self.order, b"")
         except FileNotFoundError:
-            os.makedirs(os.path.dirname(self._order.log or b""), 0o700, exist_ok=True)
-            log(self._order, b"")
+            os.makedirs(os.path.dirname(self.order.log or b""), 0o700, exist_ok=True)
+            log(self.order, b"")
 
     def _claim(self) -> bool:
         """Appends do not interleave, so of all who try only one finds its own line first."""
-        line = f"{self.pid} {self._order.token} {self._order.timeout}\n".encode()
+        line = f"{self.pid} {self.order.token} {self.order.timeout}\n".encode()
         if write(self._path(b"claim"), line, os.O_APPEND) == len(line):
             return True
         with open(self._path(b"claim"), "rb") as claims:
@@ -141,8 +145,8 @@ class Job:
     def _is_superseded(self) -> bool:
         # A later attempt makes its entry and then reads the claims. This is the opposite order, so
         # at least one of the two sees the other.
-        names = os.listdir(self._order.fence)
-        return any(name.isdigit() and int(name) > self._order.attempt for name in names)
+        names = os.listdir(self.order.fence)
+        return any(name.isdigit() and int(name) > self.order.attempt for name in names)
 
     def _is_stopping(self) -> bool:
         return os.path.islink(self._path(b"stopping"))
@@ -151,7 +155,7 @@ class Job:
         write(self._path(b"seen"), b"%.3f\n" % uptime(), os.O_APPEND)
 
     def _path(self, name: bytes) -> bytes:
-        return b"%b/%b" % (self._order.folder, name)
+        return b"%b/%b" % (self.order.folder, name)
 
 
 def _pipe(closes_reading: ExitStack, closes_writing: ExitStack) -> tuple[int, int]:

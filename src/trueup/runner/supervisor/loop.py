@@ -13,11 +13,12 @@ from functools import partial
 
 from trueup.runner.supervisor.job import Job
 from trueup.runner.supervisor.orders import FULL, Order
+from trueup.runner.supervisor.output import BLOCK
+from trueup.runner.supervisor.relay import hand_over
 
 # Bounds what a kill of the supervisor takes with it. The worker starts another for the rest.
 _MOST_JOBS = 64
 _FILES_A_JOB = 6
-_BLOCK = 1 << 16
 # As much as a pipe can be made to hold.
 _WHOLE_PIPE = 1 << 20
 _LONGEST_WAIT = 3600.0
@@ -56,7 +57,7 @@ class Loop:
             for handler in [self._handlers[each] for each in ready if each != alarm]:
                 handler()
             if alarm in ready:
-                os.read(alarm, _BLOCK)
+                os.read(alarm, BLOCK)
                 self._reap()
             if due is not None and due <= time.monotonic():
                 self._enforce()
@@ -74,7 +75,7 @@ class Loop:
 
     def _hear(self, caller: int, heard: bytearray) -> None:
         try:
-            more = os.read(caller, _BLOCK)
+            more = os.read(caller, BLOCK)
         except OSError:
             more = b""
         heard += more
@@ -103,7 +104,7 @@ class Loop:
         self._jobs.add(job)
         self._running[job.pid] = job, caller
         for pipe in job.streams:
-            self._watch(pipe, partial(self._pump, job, pipe, _BLOCK))
+            self._watch(pipe, partial(self._pump, job, pipe, BLOCK))
         return None
 
     def _pump(self, job: Job, pipe: int, most: int) -> None:
@@ -113,20 +114,30 @@ class Loop:
             return
         job.streams[pipe].take(block, last=not block)
         if not block:
-            self._ignore(pipe)
-            os.close(pipe)
-            del job.streams[pipe]
-            self._drop_if_over(job)
+            self._let_go(job, pipe)
+
+    def _let_go(self, job: Job, pipe: int) -> None:
+        self._ignore(pipe)
+        os.close(pipe)
+        del job.streams[pipe]
+        self._drop_if_over(job)
+
+    def _drain(self, job: Job) -> None:
+        """One read has all that is the script's own. The next tells whether a child holds on."""
+        for _ in range(2):
+            for pipe in list(job.streams):
+                self._pump(job, pipe, _WHOLE_PIPE)
+        if job.streams and hand_over(job.order, job.streams):
+            for pipe in list(job.streams):
+                self._let_go(job, pipe)
 
     def _reap(self) -> None:
         with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] in self._running:
+                    # It counts as running until it is drained, so that it is not dropped early.
+                    self._drain(self._running[ended[0]][0])
                     job, caller = self._running.pop(ended[0])
-                    # A background child may hold the pipes for ever. One read has all that is the
-                    # script's own.
-                    for pipe in list(job.streams):
-                        self._pump(job, pipe, _WHOLE_PIPE)
                     job.finish(os.waitstatus_to_exitcode(ended[1]))
                     os.close(caller)
                     self._drop_if_over(job)

@@ -9,13 +9,16 @@ from contextlib import suppress
 from trueup.runner import masking
 from trueup.runner.supervisor.orders import Order
 
+BLOCK = 1 << 16
 _TAIL = 4096
 
 
 class Stream:
-    def __init__(self, order: Order, name: bytes, capture: int) -> None:
+    """One with no name is only logged."""
+
+    def __init__(self, order: Order, name: bytes | None = None, capture: int = 0) -> None:
         self._order = order
-        self._tail_path: bytes | None = b"%b/%b.tail" % (order.folder, name)
+        self._tail_path = None if name is None else b"%b/%b.tail" % (order.folder, name)
         self._room = capture
         self._held = self._tail = b""
         self._kept: list[bytes] = []
