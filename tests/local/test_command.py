@@ -30,8 +30,17 @@ def test_it_is_made_found_and_deleted(thing):
         ("[1]", {}),
         ('{"a": NaN}', {}),
         ("[" * 50_000, {}),
+        ('{"a":' * 101 + "1" + "}" * 101, {}),
     ],
-    ids=["text", "object", "no usable id", "not an object", "not JSON", "too deep"],
+    ids=[
+        "text",
+        "object",
+        "no usable id",
+        "not an object",
+        "not JSON",
+        "too deep",
+        "too deep to store",
+    ],
 )
 def test_what_create_prints_becomes_attributes(thing, printed, attributes):
     vm = thing("Command", create='printf %s "$P"', env={"P": printed})
