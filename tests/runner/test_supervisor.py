@@ -136,6 +136,14 @@ def test_a_stop_is_seen_through_though_its_worker_is_gone(attempt, script, state
     assert eventually(lambda: not alive(child))
 
 
+def test_it_does_not_sit_out_the_grace_of_a_script_that_is_gone(attempt, script, tmp_path):
+    job = script("echo $PPID >supervisor; exec sleep 600", timeout=600, grace=600)
+    killed_at(math.inf, begin, attempt().run, "x", job)
+    supervisor = pid_in(tmp_path / "supervisor")
+    finish(attempt(2).enter)
+    assert eventually(lambda: not alive(supervisor))
+
+
 def test_the_workers_python_settings_do_not_reach_it(attempt, script, monkeypatch):
     monkeypatch.setenv("PYTHONVERBOSE", "2")
     assert finish(attempt().run, "x", script("echo $PYTHONVERBOSE")).output == "2\n"

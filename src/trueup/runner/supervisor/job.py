@@ -11,6 +11,8 @@ from contextlib import ExitStack, suppress
 from trueup.runner.supervisor.orders import Order
 from trueup.runner.supervisor.output import Stream, log, write
 
+# Seconds between looks at whether a group that is to be killed has ended by itself.
+_RECHECK = 0.2
 _UPTIME_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 # The shell does nothing until it is sent a line. Its text may hold a secret, and argv is public.
 _SHELL = [
@@ -34,11 +36,12 @@ class Job:
         self.pid = 0
         # By the pipe that it is read from, for as long as anything can write to that.
         self.streams: dict[int, Stream] = {}
-        # When to send the next signal, if any.
+        # When `enforce` is next needed, if ever.
         self.due: float | None = None
         self._errors = Stream(order, b"err", 0)
         self._output = Stream(order, b"out", order.capture)
         self._late = self._ended = False
+        self._kill_at: float | None = None
         self._bell = -1
 
     def start(self) -> bool:
@@ -85,29 +88,33 @@ class Job:
         return True
 
     def enforce(self) -> None:
-        """It is due: TERM at the deadline, and KILL after the grace."""
-        number = signal.SIGKILL if self._late or self._ended else signal.SIGTERM
-        self.due = None
-        if number == signal.SIGTERM:
-            self._late, self.due = True, time.monotonic() + self.order.grace
+        """It is due: TERM at the deadline, and KILL after the grace for whatever is left."""
+        now, self.due = time.monotonic(), None
+        # Its shell was reaped. If the pid is in use again, the group has ended too.
+        if self._ended and (_exists(self.pid) or not _exists(-self.pid)):
+            return
+        if self._kill_at is None:
+            self._late = True
+            self.due = self._kill_at = now + self.order.grace
             # Whoever signals the group leaves word first.
             with suppress(OSError):
                 write(self._path(b"late"), b"\n")
-        # Its shell was reaped. If the pid is in use again, the group has ended too.
-        if not (self._ended and _exists(self.pid)):
-            with suppress(OSError):
-                os.killpg(self.pid, number)
+            self._signal(signal.SIGTERM)
+        elif now < self._kill_at:
+            self.due = min(self._kill_at, now + _RECHECK)
+        else:
+            self._signal(signal.SIGKILL)
 
     def finish(self, code: int) -> None:
         """Its shell has ended, and its pipes have been read since. A negative code is a signal."""
         self._ended = True
         self._errors.cut()
         captured, status = self._output.cut(), self._status(code)
-        if status.startswith(b"exit"):
-            self.due = None
-        elif not self._late:
+        self.due = None
+        if not status.startswith(b"exit"):
             # For whatever has ignored the first signal, should the worker not live to end it.
-            self.due = time.monotonic() + self.order.grace
+            self.due = time.monotonic()
+            self._kill_at = self._kill_at or self.due + self.order.grace
         # Without a status the script has vanished, which is also right if these cannot be written.
         with suppress(OSError):
             if not status.startswith(b"exit"):
@@ -117,6 +124,10 @@ class Job:
             if status:
                 write(self._path(b"status"), status + b"\n")
         os.close(self._bell)
+
+    def _signal(self, number: int) -> None:
+        with suppress(OSError):
+            os.killpg(self.pid, number)
 
     def _status(self, code: int) -> bytes:
         if self._late or os.path.exists(self._path(b"late")):
