@@ -1,6 +1,10 @@
 """History and files stay within the bounds that docs/daemon.md states."""
 
+import gc
+import math
+import threading
 import time
+import weakref
 from collections import Counter
 from contextlib import closing
 
@@ -10,6 +14,7 @@ import sqlalchemy as sa
 import trueup as api
 from tests.stacks.conftest import command, until
 from trueup.app.folders import StackFolder
+from trueup.app.housekeeping import Housekeeper
 from trueup.app.uploads import Content
 from trueup.controllers.pruning import prune, prune_store
 from trueup.engine.worker import Worker
@@ -132,7 +137,7 @@ def test_a_destroyed_stack_comes_down_to_a_few_rows_and_no_thread(site, around, 
     del left["meta"], left["tallies"], left["scopes"]
     if not around.store.is_local:
         del left["endings"]
-    assert left == {"stacks": 3, "runs": 3, "events": 3, "revisions": 1}
+    assert left == {"stacks": 3, "runs": 1, "events": 3, "revisions": 1}
     assert not files(around)
     trueup("destroy", "app", "--yes")
     site.write({"a": command()}).applied()
@@ -179,3 +184,16 @@ def test_an_upload_goes_with_its_stack_but_not_what_scripts_have_left(tmp_path):
     (folder.path / "data").touch()
     folder.clear(lambda: True)
     assert [each.name for each in folder.path.iterdir()] == ["data"]
+
+
+def test_a_daemon_frees_the_workers_that_it_has_dropped(around):
+    gc.disable()
+    try:
+        worker = Worker(around, "app", run=None)
+        view = weakref.ref(worker.view)
+        del worker
+        assert view() is not None
+        Housekeeper(around, None, math.inf, None).tick({}, threading.Event())
+        assert view() is None
+    finally:
+        gc.enable()

@@ -1,7 +1,9 @@
-"""A daemon's chore of pruning: the store, each stack, and this machine's files."""
+"""A daemon's chore of pruning: the store, each stack, this machine's files, and its own memory."""
 
 from __future__ import annotations
 
+import ctypes
+import gc
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,6 +32,7 @@ class Housekeeper:
 
     def tick(self, seqs: Mapping[str, int], stopping: threading.Event) -> None:
         around = self._around
+        _free_memory()
         prune_store(around, self._keep)
         if not around.store.is_local:
             tidy(around.store)
@@ -57,3 +60,10 @@ class Housekeeper:
                 return transaction.seq(stack) == seq
 
         StackFolder(self._uploads, self._around.store.id, stack).clear(is_unchanged)
+
+
+def _free_memory() -> None:
+    """Commands have the collector all but off, and glibc keeps what many threads have freed."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -152,6 +152,7 @@ def _surplus(transaction: Transaction, stack: Stack, now: float, keep: float) ->
         told = (sa.and_(events.stack == n, events.id <= newest_beyond(1, n)) for n in family)
         found += [(t.events, each) for each in told]
         found += [(each, each.c.stack.in_(family)) for each in (t.pools, t.samples)]
+        found += [(t.runs, runs.stack.in_(family[1:]))]
         found += [(t.leases, sa.and_(leases.stack.in_(family), leases.expires < now))]
         for table in t.resources, t.services:
             found += [(table, sa.and_(table.c.stack.in_(family), table.c.body.is_(None)))]
