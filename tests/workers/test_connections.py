@@ -91,13 +91,13 @@ def test_a_commit_whose_answer_is_lost_says_that_it_may_stand(wire, tmp_path):
             assert transaction.lock("app") and len(transaction.events("app")) == 1
 
 
-@pytest.mark.parametrize("lost", [b"creating", b"configuring"], ids=["intent", "answer"])
+@pytest.mark.parametrize("lost", ["creating", "configuring"], ids=["intent", "answer"])
 def test_an_apply_whose_commit_goes_unconfirmed_creates_once(lost, team, yard, wire):
     sent = []
 
     def is_the_commit(data):
         sent.append(data)
-        return b"COMMIT\0" in data and any(lost in each for each in sent)
+        return b"COMMIT\0" in data and any(f'"phase":"{lost}"'.encode() in each for each in sent)
 
     wire.lose_answer_to = is_the_commit
     assert trueup.apply(team.write("app", {"c": crate()}), state=wire.url, timeout=60).ok

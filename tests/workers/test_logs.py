@@ -1,5 +1,6 @@
 """Script logs, on their way from one machine to another."""
 
+import math
 from contextlib import closing
 from pathlib import Path
 
@@ -73,8 +74,8 @@ def test_logs_go_with_their_record_on_every_machine_and_another_stores_stay(stor
 
     with there.write() as transaction:
         now = there.clock()
-        gone = pruning.long_gone(transaction, "app", now)
-        pruning.drop(transaction, transaction.stack("app"), gone, now)
+        gone = pruning.long_gone(transaction, "app", now, math.inf)
+        pruning.drop(transaction, transaction.stack("app"), gone, now, math.inf)
     for each in stores:
         tidy(each)
     assert [path.name for path in (here.folder / "logs").iterdir()] == ["alien.log"]
