@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from trueup.app.api import apply, destroy, plan, status
-    from trueup.app.borrowing import Loan, borrow
+    from trueup.app.pools.borrowing import Loan, borrow
+    from trueup.app.reading.status import ResourceStatus, StackStatus
     from trueup.app.running import Result
-    from trueup.app.status import ResourceStatus, StackStatus
     from trueup.model.errors import InputError, TrueupError
     from trueup.model.plans import Action, Plan
     from trueup.model.records import Failure
@@ -33,8 +33,8 @@ _HOMES = (
     "model.errors",
     "model.records",
     "model.plans",
-    "app.borrowing",
-    "app.status",
+    "app.pools.borrowing",
+    "app.reading.status",
     "app.running",
     "app.api",
 )

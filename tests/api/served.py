@@ -9,7 +9,7 @@ import requests
 
 from tests.daemon.conftest import Daemon
 from tests.support.cli import PATIENCE, started
-from trueup.app import keys
+from trueup.app.serving import keys
 from trueup.app.settings import Settings
 from trueup.model.keys import Key, Role
 from trueup.store import Store, access

@@ -17,7 +17,7 @@ from tests.cli.stacks import command
 from tests.daemon.conftest import around  # noqa: F401
 from tests.dashboard.support import Visit
 from tests.support.cli import PATIENCE
-from trueup.app import keys
+from trueup.app.serving import keys
 from trueup.app.settings import Settings
 from trueup.model.errors import InputError
 from trueup.server.api.gate import LARGEST_BODY, LARGEST_SMALL_BODY, Rates

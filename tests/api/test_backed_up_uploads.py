@@ -4,8 +4,8 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from trueup.app.folders import StackFolder
-from trueup.app.uploads import Content
+from trueup.app.serving.folders import StackFolder
+from trueup.app.serving.uploads import Content
 
 FILES = {"bin/drop": Content(b"#!/bin/sh\n", True), "empty/": Content(b"", False)}
 

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
+from trueup.app.reading.status import ResourceStatus, StackStatus
+from trueup.app.reading.why import explain
 from trueup.app.remote.client import Client
-from trueup.app.status import ResourceStatus, StackStatus
-from trueup.app.why import explain
 from trueup.model import waits
 
 

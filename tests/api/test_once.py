@@ -14,8 +14,9 @@ from tests.store.postgres import postgres, postgres_server  # noqa: F401
 from tests.support import wire
 from tests.support.cli import PATIENCE, finish, started, wait_until
 from tests.support.sampling import sampled
-from trueup.app import once, tickets
-from trueup.app.once import Asking
+from trueup.app.pools import tickets
+from trueup.app.serving import once
+from trueup.app.serving.once import Asking
 from trueup.app.settings import Settings, surroundings
 from trueup.controllers.pruning import prune_store
 from trueup.model.pools import Ticket

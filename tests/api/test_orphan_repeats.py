@@ -4,7 +4,7 @@ import pytest
 
 from tests.frozen.provider import Box, Cloud, frozen_machine
 from trueup.app import orphans
-from trueup.app.once import Asking, KeyReused
+from trueup.app.serving.once import Asking, KeyReused
 from trueup.app.settings import Settings, surroundings
 
 RULES = orphans.Permission(grace=0, cap=10, overruled=True)

@@ -11,8 +11,8 @@ from tests.api.served import serving, upload, value
 from tests.cli.stacks import write
 from tests.daemon.conftest import around  # noqa: F401
 from tests.orphans.support import launch, marker
-from trueup.app import listing, status
-from trueup.app.logs import LogReader
+from trueup.app.reading import listing, status
+from trueup.app.reading.logs import LogReader
 from trueup.store.codec import Codec
 
 

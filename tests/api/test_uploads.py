@@ -6,11 +6,11 @@ import pytest
 
 from tests.api.served import upload, value
 from tests.cli.stacks import command, write
-from trueup.app import uploads
-from trueup.app.folders import StackFolder
 from trueup.app.planning import FileRequest
 from trueup.app.remote.packing import pack
-from trueup.app.uploads import Content
+from trueup.app.serving import uploads
+from trueup.app.serving.folders import StackFolder
+from trueup.app.serving.uploads import Content
 from trueup.model.errors import InputError
 
 NESTED = json.dumps({"resources": {"inner": value("on the server's disk")}})

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.stacks import command, file, write
-from trueup.app.logs import LogReader
+from trueup.app.reading.logs import LogReader
 
 
 def test_status_of_none_of_all_and_of_one(trueup):

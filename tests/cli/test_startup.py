@@ -10,7 +10,7 @@ from tests.support.cli import PATIENCE, run
 OPTIONAL = {
     *("alembic", "asyncssh", "boto3", "botocore", "cryptography", "fastapi", "jinja2"),
     *("keystoneauth1", "openstack", "psycopg", "requests", "rich", "uvicorn", "yaql"),
-    *("trueup.app.daemon", "trueup.app.remote", "trueup.app.resalloc", "trueup.server"),
+    *("trueup.app.background.daemon", "trueup.app.remote", "trueup.app.resalloc", "trueup.server"),
     *("trueup.drivers.ec2.base", "trueup.drivers.openstack.base", "trueup.runner.remote"),
 }
 

@@ -3,8 +3,8 @@ import time
 from pathlib import Path
 
 from tests.cli.stacks import HELD, command, file, write
-from trueup.app.status import ResourceStatus, StackStatus
-from trueup.app.why import explain
+from trueup.app.reading.status import ResourceStatus, StackStatus
+from trueup.app.reading.why import explain
 from trueup.cli import why_text
 from trueup.cli.text import styled
 

@@ -11,8 +11,8 @@ import trueup as api
 from tests.cli.stacks import file
 from tests.stacks.conftest import command, gate, is_running, until
 from tests.support.cli import PATIENCE
-from trueup.app import daemon as daemon_module
-from trueup.app.journal import Journal
+from trueup.app.background import daemon as daemon_module
+from trueup.app.background.journal import Journal
 
 
 def is_mended(path):

@@ -8,8 +8,8 @@ import threading
 import pytest
 
 from tests.stacks.conftest import until
-from trueup.app import keepers, team
-from trueup.app.journal import Entry, Journal
+from trueup.app.background import keepers, team
+from trueup.app.background.journal import Entry, Journal
 from trueup.app.operations import restore
 from trueup.app.settings import Settings
 from trueup.cli import daemon_log

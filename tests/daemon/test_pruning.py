@@ -13,9 +13,9 @@ import sqlalchemy as sa
 
 import trueup as api
 from tests.stacks.conftest import command, until
-from trueup.app.folders import StackFolder
-from trueup.app.housekeeping import Housekeeper
-from trueup.app.uploads import Content
+from trueup.app.background.housekeeping import Housekeeper
+from trueup.app.serving.folders import StackFolder
+from trueup.app.serving.uploads import Content
 from trueup.controllers.pruning import prune, prune_store
 from trueup.engine.worker import Worker
 from trueup.model.copying import replace

@@ -12,8 +12,8 @@ from prometheus_client.parser import text_string_to_metric_families
 import trueup
 from tests.stacks.conftest import command
 from tests.support.cli import PATIENCE
-from trueup.app.board import Board
-from trueup.app.metrics import Figures
+from trueup.app.monitoring.board import Board
+from trueup.app.monitoring.metrics import Figures
 from trueup.model.copying import replace
 
 SECRET = "hunter2-s3cret"

@@ -9,7 +9,8 @@ from tests.api.served import serving
 from tests.dashboard.support import MARKUP, SECRET, Shop, file, fragile, large, service
 from tests.dashboard.test_pages import PAGES
 from tests.stacks.conftest import command, until
-from trueup.app import keys, tickets
+from trueup.app.pools import tickets
+from trueup.app.serving import keys
 from trueup.app.settings import Settings, surroundings
 
 

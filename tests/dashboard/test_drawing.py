@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.stacks.conftest import command
-from trueup.app.timeline import timeline
+from trueup.app.reading.timeline import timeline
 from trueup.server.dashboard.layout import HEIGHT, WIDTH, lay_out
 
 NAMES = st.sampled_from("abcdefghij")

@@ -12,13 +12,13 @@ import yaml
 
 from tests.dashboard.support import HIDDEN, SECRET, figures, file, fragile, samples
 from tests.stacks.conftest import command, until
-from trueup.app import tickets
-from trueup.app.journal import Journal
-from trueup.app.pool_history import history
-from trueup.app.posting import Poster
-from trueup.app.reporting import Reporter, ReportOptions
+from trueup.app.background.journal import Journal
+from trueup.app.background.reporting import Reporter, ReportOptions
+from trueup.app.monitoring.posting import Poster
+from trueup.app.monitoring.webhook import Webhook
+from trueup.app.pools import tickets
+from trueup.app.pools.pool_history import history
 from trueup.app.settings import Settings, surroundings
-from trueup.app.webhook import Webhook
 from trueup.model.errors import ErrorClass
 from trueup.model.records import Verb
 from trueup.store import reports

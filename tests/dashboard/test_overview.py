@@ -11,10 +11,10 @@ from tests.orphans.support import rolled_back, unattended
 from tests.pools.conftest import member, pool
 from tests.stacks.conftest import command, gate, until
 from tests.support.aws.errors import EXPIRED
-from trueup.app import machines, tickets
-from trueup.app.board import Board
-from trueup.app.overview import overview
+from trueup.app.monitoring.board import Board
+from trueup.app.monitoring.overview import overview
 from trueup.app.pausing import set_paused
+from trueup.app.pools import machines, tickets
 from trueup.controllers.orphans import search
 
 

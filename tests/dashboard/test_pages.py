@@ -7,7 +7,8 @@ import pytest
 
 from tests.dashboard.support import MARKUP, SECRET, Visit, field, file, fragile, later, words
 from tests.stacks.conftest import command, until
-from trueup.app import keys, sign_ins, tickets
+from trueup.app.pools import tickets
+from trueup.app.serving import keys, sign_ins
 from trueup.app.settings import Settings, surroundings
 
 PAGES = (

@@ -6,9 +6,9 @@ from tests.api.served import serving
 from tests.dashboard.support import Shop, Visit, file, fragile, later, samples, words
 from tests.dashboard.test_pages import PAGES
 from tests.stacks.conftest import until
-from trueup.app import tickets
-from trueup.app.journal import Journal
-from trueup.app.reporting import Reporter, ReportOptions
+from trueup.app.background.journal import Journal
+from trueup.app.background.reporting import Reporter, ReportOptions
+from trueup.app.pools import tickets
 from trueup.store import notices, reports
 
 

@@ -9,12 +9,12 @@ import pytest
 from tests.dashboard.support import HIDDEN, SECRET, figures, fragile, later, service
 from tests.stacks.conftest import until
 from trueup.app import services
-from trueup.app.board import Board
-from trueup.app.journal import Journal
-from trueup.app.overview import overview
-from trueup.app.posting import Poster
-from trueup.app.reporting import ReportOptions
-from trueup.app.webhook import CLAIM, Webhook
+from trueup.app.background.journal import Journal
+from trueup.app.background.reporting import ReportOptions
+from trueup.app.monitoring.board import Board
+from trueup.app.monitoring.overview import overview
+from trueup.app.monitoring.posting import Poster
+from trueup.app.monitoring.webhook import CLAIM, Webhook
 from trueup.model.errors import InputError
 from trueup.store import notices
 

@@ -7,8 +7,8 @@ import pytest
 import trueup
 from tests.frozen.provider import BOX, Box, Cloud, frozen_machine
 from tests.frozen.stores import work
-from trueup.app.history import History
 from trueup.app.planning import FileRequest, plan_file
+from trueup.app.reading.history import History
 from trueup.app.settings import Settings, surroundings
 from trueup.controllers.stack import submit
 from trueup.driver import Found, Step

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from trueup.app import planning, status
+from trueup.app import planning
+from trueup.app.reading import status
 from trueup.app.running import Audience, RunOptions, carry_out
 from trueup.app.settings import Settings, surroundings
 from trueup.driver import Driver, DriverError, ErrorClass, Found, Spec

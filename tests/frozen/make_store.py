@@ -16,12 +16,14 @@ from pathlib import Path
 
 from tests.frozen.provider import API_KEY, BOX, PASSWORD, Cloud, frozen_machine
 from tests.frozen.stores import STORES, work, worker
-from trueup.app import keys, services, tickets
+from trueup.app import services
 from trueup.app.changes import Destroy, propose
 from trueup.app.planning import FileRequest
+from trueup.app.pools import tickets
+from trueup.app.reading.status import stack_status
 from trueup.app.running import Audience, RunOptions, carry_out
+from trueup.app.serving import keys
 from trueup.app.settings import Settings, surroundings
-from trueup.app.status import stack_status
 from trueup.controllers.services import connect
 from trueup.controllers.stack import submit
 from trueup.driver import DriverError, ErrorClass

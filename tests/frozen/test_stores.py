@@ -15,9 +15,11 @@ import trueup
 from tests.frozen import stores
 from tests.frozen.provider import API_KEY, PASSWORD
 from tests.support.sampling import sampled
-from trueup.app import keys, services, tickets
+from trueup.app import services
+from trueup.app.pools import tickets
+from trueup.app.reading.status import list_stacks, stack_status
+from trueup.app.serving import keys
 from trueup.app.settings import Settings, surroundings
-from trueup.app.status import list_stacks, stack_status
 from trueup.cli.program import run
 from trueup.engine.watch import Watch
 from trueup.model.phases import Phase

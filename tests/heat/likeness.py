@@ -6,8 +6,8 @@ import ipaddress
 import json
 import re
 
+from trueup.app.reading.status import outputs
 from trueup.app.settings import Settings, surroundings
-from trueup.app.status import outputs
 
 # What is compared of each kind. Ids stand for the description of what they name, so the kinds
 # are in an order in which each refers only to earlier ones.

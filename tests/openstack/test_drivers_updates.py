@@ -7,7 +7,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 
 from tests.openstack.stack import addresses_of, port, ref, resource, server, succeeds
-from trueup.app import status
+from trueup.app.reading import status
 from trueup.app.settings import Settings, surroundings
 
 REBUILD = "POST /servers/{id}/action rebuild"

@@ -6,8 +6,8 @@ import trueup as api
 from tests.cli.conftest import trueup  # noqa: F401
 from tests.daemon.conftest import around, daemon  # noqa: F401
 from tests.stacks.conftest import site, until  # noqa: F401
-from trueup.app import tickets
-from trueup.app.waiting import text_of
+from trueup.app.pools import tickets
+from trueup.app.pools.waiting import text_of
 
 MACHINE = "world/$TRUEUP_MACHINE_NAME"
 

@@ -3,7 +3,7 @@
 import pytest
 import sqlalchemy as sa
 
-from trueup.app import tickets
+from trueup.app.pools import tickets
 from trueup.controllers.pools import lending
 from trueup.model.copying import replace
 from trueup.model.errors import StoreError

@@ -10,14 +10,14 @@ import pytest
 
 from tests.pools.conftest import pool
 from tests.stacks.conftest import ROOT, until
-from trueup.app import tickets
+from trueup.app.pools import tickets
 
 # Each of its threads takes a ticket, and it dies on one side of its Nth commit.
 TAKERS = """
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from tests.stacks import mortal
-from trueup.app import tickets
+from trueup.app.pools import tickets
 from trueup.app.settings import Settings, surroundings
 
 with surroundings(Settings()) as around, ThreadPoolExecutor(20) as threads:

@@ -11,7 +11,8 @@ import trueup as api
 from tests.pools.conftest import checked, member, pool, wait_for
 from tests.stacks.conftest import until
 from tests.support.cli import finish, read_until, started
-from trueup.app import planning, tickets
+from trueup.app import planning
+from trueup.app.pools import tickets
 from trueup.controllers.stack import submit
 from trueup.store import daemons
 from trueup.store.daemons import Presence

@@ -12,7 +12,7 @@ import yaml
 
 from tests.daemon.conftest import Daemon
 from tests.support.cli import run, started, wait_until
-from trueup.app import machines
+from trueup.app.pools import machines
 from trueup.app.settings import Settings, surroundings
 
 # The provider: a machine is a file in vms/. Every hook notes its call first.

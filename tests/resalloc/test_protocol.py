@@ -12,7 +12,7 @@ from tests.cli.conftest import trueup, work  # noqa: F401
 from tests.resalloc.served import configure, pool, post, read_all, result_of, send, serving
 from tests.store.postgres import find_binaries, running_cluster
 from tests.support.cli import wait_until
-from trueup.app import machines, tickets
+from trueup.app.pools import machines, tickets
 from trueup.app.settings import Settings, surroundings
 from trueup.store.ledger import CLOSED_KEPT, Ledger
 

@@ -12,7 +12,7 @@ import uvloop
 
 from tests.resalloc.served import post, read_all, send
 from tests.support.cli import PATIENCE, wait_until
-from trueup.app import tickets
+from trueup.app.pools import tickets
 from trueup.app.settings import Settings, surroundings
 from trueup.model.errors import InputError
 from trueup.server import listening

@@ -7,9 +7,9 @@ from tests.daemon.conftest import daemon, site  # noqa: F401
 from tests.resalloc.farm import hook, pool
 from tests.support.cli import run, wait_until
 from tests.support.sampling import sampled
-from trueup.app import pool_scripts
+from trueup.app.pools import pool_scripts
+from trueup.app.pools.unknown import CAP
 from trueup.app.resalloc.settings import PoolSettings, hooks_place, pool_resource
-from trueup.app.unknown import CAP
 from trueup.controllers.pools.stock import Source
 from trueup.model.records import Record
 

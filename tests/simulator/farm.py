@@ -6,7 +6,8 @@ from tests.simulator.farm_checker import FarmChecker
 from tests.simulator.fleet import PERIOD, Fleet
 from tests.simulator.hooks import BAD_SIZE, Hooks
 from tests.simulator.processes import Killed, Loop
-from trueup.app import machines, planning, tickets
+from trueup.app import planning
+from trueup.app.pools import machines, tickets
 from trueup.controllers.pools.annex import annex_worker
 from trueup.engine.watch import Watch
 

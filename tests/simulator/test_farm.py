@@ -7,7 +7,7 @@ from tests.simulator.hooks import BAD_SIZE
 from tests.simulator.processes import Loop
 from tests.simulator.test_simulator import play
 from tests.support.sampling import sampled
-from trueup.app import tickets
+from trueup.app.pools import tickets
 from trueup.controllers.pools import demand, lending, steward, stock
 from trueup.controllers.pools.review import Review
 from trueup.driver import DriverError, ErrorClass

@@ -9,7 +9,7 @@ import pytest
 import trueup
 from tests.stacks.conftest import OBJECT, command, gate, is_running, until
 from trueup.app import operations, planning
-from trueup.app.history import History
+from trueup.app.reading.history import History
 from trueup.app.running import Audience, RunOptions, carry_out
 from trueup.app.settings import Settings, surroundings
 from trueup.controllers.pruning import prune

@@ -14,12 +14,13 @@ import sqlalchemy as sa
 import trueup
 from tests.daemon.conftest import around  # noqa: F401
 from tests.store.crowd import ANNEX, FARM, SMALL, crowd, settle_in, write_small
-from trueup.app import listing, runs, status, tickets
-from trueup.app.board import Board
-from trueup.app.history import History
 from trueup.app.local_backend import LocalBackend
-from trueup.app.metrics import Figures
-from trueup.app.overview import overview
+from trueup.app.monitoring.board import Board
+from trueup.app.monitoring.metrics import Figures
+from trueup.app.monitoring.overview import overview
+from trueup.app.pools import tickets
+from trueup.app.reading import listing, runs, status
+from trueup.app.reading.history import History
 from trueup.app.settings import Settings, surroundings
 from trueup.controllers.pools.annex import annex_worker
 from trueup.controllers.pruning import prune, prune_store

@@ -13,7 +13,7 @@ from tests.template.fakes import Files, value_of
 from trueup.app import planning
 from trueup.app.remote.packing import pack
 from trueup.app.resalloc.config import read_config
-from trueup.app.uploads import Unpacked
+from trueup.app.serving.uploads import Unpacked
 from trueup.drivers.catalog import DriverCatalog
 from trueup.model.errors import InputError
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from trueup.app import tickets, uploads
+from trueup.app.pools import tickets
+from trueup.app.serving import uploads
 from trueup.drivers.local.scripts import VALUE_LIMIT
 from trueup.runner.script import LOG_LIMIT, OUTPUT_LIMIT
 from trueup.server import http, xml_rpc

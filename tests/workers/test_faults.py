@@ -11,8 +11,8 @@ import pytest
 from tests.stacks.conftest import until
 from tests.workers.team import PATIENCE
 from tests.workers.yard import crate
-from trueup.app import tickets
-from trueup.app.waiting import text_of
+from trueup.app.pools import tickets
+from trueup.app.pools.waiting import text_of
 from trueup.store.errors import Unreachable
 
 pytestmark = pytest.mark.sweep_only

@@ -11,9 +11,9 @@ from tests.pools.conftest import pool
 from tests.stacks.conftest import until
 from tests.store.support import SECRET, eventually, python
 from tests.support.cli import PATIENCE
-from trueup.app import tickets
+from trueup.app.pools import tickets
+from trueup.app.pools.waiting import text_of
 from trueup.app.settings import Settings, surroundings
-from trueup.app.waiting import text_of
 from trueup.model.errors import StoreError
 from trueup.store import Store, schema
 

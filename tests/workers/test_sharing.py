@@ -12,8 +12,8 @@ from tests.stacks.conftest import OBJECT, command, gate, until
 from tests.support.sshd import running_sshd
 from tests.workers.team import PATIENCE
 from tests.workers.yard import crate
-from trueup.app.history import log_files
-from trueup.app.why import why
+from trueup.app.reading.history import log_files
+from trueup.app.reading.why import why
 from trueup.drivers.catalog import DriverCatalog
 from trueup.engine.sharing import AWAITS_SCRIPT
 from trueup.store import paces

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trueup.app import machines
+from trueup.app.pools import machines
 from trueup.controllers.proposals import Snapshot, read_snapshot
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError, did_you_mean

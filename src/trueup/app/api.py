@@ -10,9 +10,9 @@ from typing import Any
 from trueup.app.backend import open_backend
 from trueup.app.changes import Change, Destroy
 from trueup.app.planning import FileRequest
+from trueup.app.reading.status import StackStatus
 from trueup.app.running import Audience, Result, RunOptions, conduct
 from trueup.app.settings import Settings
-from trueup.app.status import StackStatus
 from trueup.model.plans import Plan
 
 PathLike = str | os.PathLike[str]

@@ -12,18 +12,18 @@ from trueup.model.errors import InputError
 
 if TYPE_CHECKING:
     from trueup.app.changes import Change, Draft
-    from trueup.app.graphs import Node
-    from trueup.app.listing import Addressed, PoolMachine
     from trueup.app.operations import Forgotten
     from trueup.app.orphans import Permission
     from trueup.app.planning import FileRequest
+    from trueup.app.pools.ticket_status import TicketStatus
+    from trueup.app.reading.graphs import Node
+    from trueup.app.reading.listing import Addressed, PoolMachine
+    from trueup.app.reading.service_status import OrchestrationStatus, ServiceStatus
+    from trueup.app.reading.status import StackStatus
+    from trueup.app.reading.why import Explanation
     from trueup.app.running import Audience, Result, RunOptions
-    from trueup.app.service_status import OrchestrationStatus, ServiceStatus
     from trueup.app.settings import Settings
-    from trueup.app.status import StackStatus
     from trueup.app.surveys import Named, Survey, Swept
-    from trueup.app.ticket_status import TicketStatus
-    from trueup.app.why import Explanation
     from trueup.model.keys import Key, Role
     from trueup.model.runs import Event
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from trueup.app import reaching
+from trueup.app.reading import reaching
 from trueup.controllers.pools.annex import annex_worker
 from trueup.controllers.services import services_worker
 from trueup.engine.surroundings import Surroundings

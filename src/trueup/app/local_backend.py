@@ -10,10 +10,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from trueup.app import graphs, keys, listing, pausing, pool_notes, pool_status, status, tickets
-from trueup.app.history import History, log_files
-from trueup.app.logs import LogReader
-from trueup.app.ticket_status import TicketStatus, explained
+from trueup.app import pausing
+from trueup.app.pools import pool_notes, pool_status, tickets
+from trueup.app.pools.ticket_status import TicketStatus, explained
+from trueup.app.reading import graphs, listing, status
+from trueup.app.reading.history import History, log_files
+from trueup.app.reading.logs import LogReader
+from trueup.app.serving import keys
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
 from trueup.model.keys import Key, Role
@@ -27,9 +30,9 @@ if TYPE_CHECKING:
     from trueup.app.operations import Forgotten
     from trueup.app.orphans import Permission
     from trueup.app.planning import FileRequest
+    from trueup.app.reading.why import Explanation
     from trueup.app.running import Audience, Result, RunOptions
     from trueup.app.surveys import Named, Survey, Swept
-    from trueup.app.why import Explanation
 
 # For what rings no bell: an expiry, or a commit whose process was killed.
 _POLL, _POLL_UNRUNG = 1.0, 0.2
@@ -57,7 +60,7 @@ class LocalBackend:
         return status.outputs(self._around, stack, reveal=reveal)
 
     def why(self, stack: str, resource: str | None) -> Explanation:
-        from trueup.app.why import why
+        from trueup.app.reading.why import why
 
         return why(self._around, stack, resource)
 

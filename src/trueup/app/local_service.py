@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trueup.app import services
 from trueup.app.deputies import Deputy
-from trueup.app.service_status import OrchestrationStatus, ServiceStatus
+from trueup.app.reading.service_status import OrchestrationStatus, ServiceStatus
 from trueup.engine.surroundings import Surroundings
 from trueup.model.services import services_of
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from trueup.app import liveness, machines
+from trueup.app import liveness
 from trueup.app.addresses import (
     check_stack_name,
     known_machine,
@@ -18,11 +18,12 @@ from trueup.app.addresses import (
     stack_names,
     stored_stack,
 )
-from trueup.app.listing import PoolMachine, addressed
 from trueup.app.missing import NotFound
 from trueup.app.planning import FileRequest, read_revision
+from trueup.app.pools import machines
+from trueup.app.reading.listing import PoolMachine, addressed
+from trueup.app.reading.status import ResourceStatus, describe
 from trueup.app.settings import Settings
-from trueup.app.status import ResourceStatus, describe
 from trueup.controllers import records
 from trueup.controllers.proposals import Snapshot, read_snapshot
 from trueup.controllers.stack import end_run

@@ -12,7 +12,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from trueup.app.imports import import_commands
-from trueup.app.once import Asking, earlier_reply, once
+from trueup.app.serving.once import Asking, earlier_reply, once
 from trueup.app.settings import Settings
 from trueup.app.surveys import Left, Named, Survey, Swept, Unrecorded
 from trueup.controllers.orphans import Search, Sweep, search, trust

@@ -11,7 +11,7 @@ from typing import Any, Literal, Protocol, TypeVar
 from trueup.app.deputies import Deputy, PoolDeputy
 from trueup.app.outages import Outages
 from trueup.app.planning import plan_rollback
-from trueup.app.status import ResourceStatus, describe, shown_outputs
+from trueup.app.reading.status import ResourceStatus, describe, shown_outputs
 from trueup.controllers.proposals import Proposal
 from trueup.controllers.pruning import prune
 from trueup.controllers.stack import StalePlan, submit

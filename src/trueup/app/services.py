@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from trueup.app.addresses import stored_stack
 from trueup.app.missing import NotFound
-from trueup.app.service_status import (
+from trueup.app.reading.service_status import (
     OrchestrationStatus,
     ServiceStatus,
     describe,

@@ -140,9 +140,9 @@ def serve(
     call.signals.on_first = lambda: endings.put(None)
     call.signals.patient = True
 
-    from trueup.app.daemon import Daemon, DaemonOptions
-    from trueup.app.journal import Journal
-    from trueup.app.reporting import ReportOptions
+    from trueup.app.background.daemon import Daemon, DaemonOptions
+    from trueup.app.background.journal import Journal
+    from trueup.app.background.reporting import ReportOptions
     from trueup.cli.daemon_log import Log, relayed
 
     stand_in = None

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from trueup.app.journal import Entry, Journal
+from trueup.app.background.journal import Entry, Journal
 from trueup.cli.text import spelled_out
 
 _LEVELS = ("debug", "info", "warning", "error")

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from trueup.cli.text import one_line
 
 if TYPE_CHECKING:
-    from trueup.app.graphs import Node
+    from trueup.app.reading.graphs import Node
+    from trueup.app.reading.status import StackStatus
+    from trueup.app.reading.why import Explanation
     from trueup.app.running import Result
-    from trueup.app.status import StackStatus
-    from trueup.app.why import Explanation
     from trueup.model.plans import Plan
 
 

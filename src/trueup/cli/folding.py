@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
-    from trueup.app.status import ResourceStatus
+    from trueup.app.reading.status import ResourceStatus
 
 T = TypeVar("T")
 _MOST_SPANS = 4

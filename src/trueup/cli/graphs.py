@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from trueup.app.graphs import Node
+from trueup.app.reading.graphs import Node
 
 
 def mermaid(resources: Mapping[str, Node]) -> Iterator[str]:

@@ -18,7 +18,7 @@ def create(
     role: Annotated[Role, Option(case_sensitive=False, help="What it may do.")],
 ) -> None:
     """Make a key, and print it. It cannot be shown again."""
-    from trueup.app import keys
+    from trueup.app.serving import keys
 
     # It is made here, so that a server never has to send one.
     text = keys.new_text()

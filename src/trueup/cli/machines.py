@@ -10,7 +10,7 @@ from trueup.model.errors import InputError
 
 if TYPE_CHECKING:
     from trueup.app.backend import Backend
-    from trueup.app.listing import PoolMachine
+    from trueup.app.reading.listing import PoolMachine
 
 
 def retry(call: Invocation, stack: str, resource: str) -> bool:

@@ -10,8 +10,8 @@ from trueup.cli.resource_text import ago, ahead
 from trueup.cli.text import Line, Styled, count, listed, one_line
 
 if TYPE_CHECKING:
-    from trueup.app.pool_status import PoolStatus
-    from trueup.app.status import StackStatus
+    from trueup.app.pools.pool_status import PoolStatus
+    from trueup.app.reading.status import StackStatus
 
 
 def fill(pool: PoolStatus) -> str:

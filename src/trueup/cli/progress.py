@@ -7,9 +7,9 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from trueup.app.group_status import GroupStatus, count_members
+from trueup.app.reading.group_status import GroupStatus, count_members
+from trueup.app.reading.status import ResourceStatus
 from trueup.app.running import Progress
-from trueup.app.status import ResourceStatus
 from trueup.cli import resource_text, status_text
 from trueup.cli.streams import Stream
 from trueup.cli.text import Line, Styled, cut, one_line, table

@@ -26,7 +26,7 @@ def resource_list(
     call: Invocation, up: Annotated[bool, Option("--up", help="Only those that are UP.")] = False
 ) -> None:
     """List every machine that may exist, possible leaks too."""
-    from trueup.app.machines import list_machines
+    from trueup.app.pools.machines import list_machines
     from trueup.app.resalloc import rows
 
     with _opened(call) as around:
@@ -61,7 +61,7 @@ def resource_delete(
     unused: Annotated[bool, Option("--unused", help="Those that are ready to be lent.")] = False,
 ) -> None:
     """Have machines deleted, in any state. Their tickets fail."""
-    from trueup.app.machines import condemn, list_machines
+    from trueup.app.pools.machines import condemn, list_machines
     from trueup.app.resalloc import rows
 
     if bool(resources) + everything + unused != 1:
@@ -81,7 +81,7 @@ def resource_logs(
     call: Invocation, resources: Annotated[list[str], Argument(metavar="ID|NAME", help=_WHICH)]
 ) -> None:
     """Print what machines' hooks wrote, and follow it until interrupted."""
-    from trueup.app.logs import LogReader
+    from trueup.app.reading.logs import LogReader
     from trueup.app.resalloc import rows
 
     _refuse_json(call)
@@ -101,8 +101,8 @@ def resource_logs(
 
 def ticket_list(call: Invocation) -> None:
     """List the tickets that are not closed."""
+    from trueup.app.pools.tickets import list_tickets
     from trueup.app.resalloc.rows import ticket_state_of
-    from trueup.app.tickets import list_tickets
 
     with _opened(call) as around:
         found = [(t.id, ticket_state_of(t), t.tags, t.machine_name) for t in list_tickets(around)]
@@ -123,7 +123,7 @@ def foreach_resource(
     ] = "echo {name}",
 ) -> None:
     """Run a shell command for every machine that may exist."""
-    from trueup.app.machines import list_machines
+    from trueup.app.pools.machines import list_machines
     from trueup.app.resalloc import rows
     from trueup.cli.placeholders import script_of, variables_of
 

@@ -13,9 +13,9 @@ from trueup.model.durations import format_duration
 from trueup.model.waits import on_dependency
 
 if TYPE_CHECKING:
-    from trueup.app.group_status import GroupStatus
-    from trueup.app.pool_status import MachineStatus
-    from trueup.app.status import ResourceStatus
+    from trueup.app.pools.pool_status import MachineStatus
+    from trueup.app.reading.group_status import GroupStatus
+    from trueup.app.reading.status import ResourceStatus
 
 COLOURS = {
     "ready": "green",

@@ -9,7 +9,7 @@ from trueup.cli.resource_text import ago, ahead
 from trueup.cli.text import Line, Part, Styled, one_line, table
 
 if TYPE_CHECKING:
-    from trueup.app.service_status import NodeStatus, PartStatus, ServiceStatus
+    from trueup.app.reading.service_status import NodeStatus, PartStatus, ServiceStatus
 
 _COLOURS = {"up": "green", "down": "dim", "n/a": "dim", "unreachable": "red", "fenced": "red"}
 

@@ -14,7 +14,7 @@ from trueup.model.errors import InputError
 
 if TYPE_CHECKING:
     from trueup.app.backend import Backend, Service
-    from trueup.app.service_status import OrchestrationStatus
+    from trueup.app.reading.service_status import OrchestrationStatus
 
 Address = Annotated[
     str,

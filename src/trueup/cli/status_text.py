@@ -10,7 +10,7 @@ from trueup.cli.resource_text import COLOURS, ago, state
 from trueup.cli.text import Line, Styled, as_text, clock_time, listed, one_line, table
 
 if TYPE_CHECKING:
-    from trueup.app.status import StackStatus
+    from trueup.app.reading.status import StackStatus
     from trueup.model.runs import Event
 
 _MOST_REASONS = 5

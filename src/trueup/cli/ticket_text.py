@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from trueup.app.ticket_status import TicketStatus
+from trueup.app.pools.ticket_status import TicketStatus
 from trueup.cli.resource_text import ago, ahead, state
 from trueup.cli.text import Line, Styled, one_line, table
 from trueup.model.pools import TicketState

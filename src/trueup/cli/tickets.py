@@ -12,7 +12,7 @@ from trueup.model.errors import InputError
 
 if TYPE_CHECKING:
     from trueup.app.backend import Backend
-    from trueup.app.ticket_status import TicketStatus
+    from trueup.app.pools.ticket_status import TicketStatus
 
 Id = Annotated[
     int,
@@ -144,7 +144,7 @@ def _report(call: Invocation, id: int, timeout: float | None) -> Exit:
 
 
 def _await(call: Invocation, backend: "Backend", id: int, timeout: float | None) -> "TicketStatus":
-    from trueup.app.waiting import await_machine
+    from trueup.app.pools.waiting import await_machine
     from trueup.cli.ticket_text import waits
 
     call.signals.patient = True

@@ -6,8 +6,8 @@ import time
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
-from trueup.app.status import ResourceStatus, StackStatus
-from trueup.app.why import Cause, Explanation
+from trueup.app.reading.status import ResourceStatus, StackStatus
+from trueup.app.reading.why import Cause, Explanation
 from trueup.cli import folding, pool_text, resource_text, service_text, status_text
 from trueup.cli.text import Line, Part, Styled, clock_time, count, listed, one_line, table
 

@@ -16,7 +16,7 @@ from dataclasses import asdict
 
 import uvloop
 
-from trueup.app.journal import Entry, Journal
+from trueup.app.background.journal import Entry, Journal
 from trueup.app.settings import Settings, surroundings
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import TrueupError

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from prometheus_client import generate_latest
 
-from trueup.app.metrics import Figures
+from trueup.app.monitoring.metrics import Figures
 from trueup.server.api.context import VIEWERS
 
 router = APIRouter(include_in_schema=False)

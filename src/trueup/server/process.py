@@ -15,8 +15,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 
-from trueup.app.journal import Entry, Journal
-from trueup.app.keepers import Keeper
+from trueup.app.background.journal import Entry, Journal
+from trueup.app.background.keepers import Keeper
 from trueup.app.settings import Settings
 from trueup.model.errors import TrueupError
 

@@ -17,8 +17,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from trueup.app import tickets
-from trueup.app.journal import Journal
+from trueup.app.background.journal import Journal
+from trueup.app.pools import tickets
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError, StoreError
 from trueup.model.pools import Ticket, TicketState

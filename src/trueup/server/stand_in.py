@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from trueup.app.journal import Entry, Journal
-from trueup.app.keepers import Keeper
+from trueup.app.background.journal import Entry, Journal
+from trueup.app.background.keepers import Keeper
 from trueup.app.resalloc.service import Service
 from trueup.app.settings import Settings
 from trueup.engine.surroundings import Surroundings

@@ -7,8 +7,8 @@ import threading
 import time
 from contextlib import suppress
 
-from trueup.app.journal import Journal
-from trueup.app.keepers import Chore
+from trueup.app.background.journal import Journal
+from trueup.app.background.keepers import Chore
 from trueup.engine.surroundings import Surroundings
 from trueup.model.pools import Ticket, TicketState
 from trueup.store.bells import Bell

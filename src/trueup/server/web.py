@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trueup.app import keys
-from trueup.app.journal import Journal
-from trueup.app.keepers import Keeper
+from trueup.app.background.journal import Journal
+from trueup.app.background.keepers import Keeper
+from trueup.app.serving import keys
 from trueup.app.settings import Settings
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError, TrueupError
@@ -126,7 +126,7 @@ class _Server(Keeper):
         waiting.poll()
         if self._stopping.is_set():
             return
-        from trueup.app.office import Office
+        from trueup.app.serving.office import Office
         from trueup.server.api.context import Served
         from trueup.server.api.pulse import Pulse
         from trueup.server.api.serving import Running

@@ -8,25 +8,25 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict
 from typing import Any
 
-from trueup.app import keys, replies
 from trueup.app.addresses import check_stack_name
 from trueup.app.changes import Change, Draft, Rollback
-from trueup.app.graphs import Node
-from trueup.app.listing import Addressed, PoolMachine
 from trueup.app.missing import NotFound
 from trueup.app.operations import Forgotten
 from trueup.app.orphans import Permission
 from trueup.app.planning import FileRequest
+from trueup.app.pools.ticket_status import TicketStatus
+from trueup.app.pools.tickets import NoSuchTicket
+from trueup.app.reading.graphs import Node
+from trueup.app.reading.listing import Addressed, PoolMachine
+from trueup.app.reading.service_status import OrchestrationStatus, ServiceStatus
+from trueup.app.reading.status import StackStatus
+from trueup.app.reading.why import Explanation
 from trueup.app.remote.client import Client, path
 from trueup.app.remote.following import TURN, follow
 from trueup.app.remote.packing import pack
 from trueup.app.running import Audience, Result, RunOptions
-from trueup.app.service_status import OrchestrationStatus, ServiceStatus
-from trueup.app.status import StackStatus
+from trueup.app.serving import keys, replies
 from trueup.app.surveys import Named, Survey, Swept
-from trueup.app.ticket_status import TicketStatus
-from trueup.app.tickets import NoSuchTicket
-from trueup.app.why import Explanation
 from trueup.model.errors import InputError
 from trueup.model.keys import Key, Role
 from trueup.model.runs import Event

@@ -20,7 +20,7 @@ from pydantic_core import to_json
 
 from trueup.app.addresses import NoSuchStack
 from trueup.app.missing import NotFound
-from trueup.app.replies import MOST_ITEMS, Page
+from trueup.app.serving.replies import MOST_ITEMS, Page
 from trueup.controllers.stack import StalePlan
 from trueup.model.errors import InputError, Mistake, StoreError, TrueupError
 

@@ -6,11 +6,11 @@ import time
 from contextlib import suppress
 
 from trueup.app.changes import Draft
+from trueup.app.reading.runs import RunNews
+from trueup.app.reading.status import ResourceStatus
 from trueup.app.remote.client import Client, NoAnswer, path
-from trueup.app.replies import Started, Unfinished
 from trueup.app.running import Audience, How, Progress, Result
-from trueup.app.runs import RunNews
-from trueup.app.status import ResourceStatus
+from trueup.app.serving.replies import Started, Unfinished
 from trueup.model.copying import replace
 from trueup.model.runs import Event
 

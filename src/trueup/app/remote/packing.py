@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from trueup.app import planning
-from trueup.app.uploads import MOST_BYTES, MOST_FILES, TOO_MUCH, File, Upload
+from trueup.app.serving.uploads import MOST_BYTES, MOST_FILES, TOO_MUCH, File, Upload
 from trueup.model.errors import InputError
 from trueup.store.database import WITNESS_FILE
 from trueup.template.source import read_bytes, read_source, reading_with

@@ -6,8 +6,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from trueup.app.journal import Journal
-from trueup.app.keepers import Chore
+from trueup.app.background.journal import Journal
+from trueup.app.background.keepers import Chore
 from trueup.app.resalloc import takeover
 from trueup.app.resalloc.config import POOLS_FILE, Pools, parse_pools, read_config, read_server
 from trueup.app.resalloc.cuts import refuse_if_cut

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-from trueup.app.journal import Journal
+from trueup.app.background.journal import Journal
 from trueup.app.resalloc import conversion
 from trueup.app.resalloc.config import POOLS_FILE, Server
 from trueup.app.resalloc.database import Contents, Unusable, read_database, shown

@@ -7,12 +7,12 @@ from fastapi import Response
 
 from trueup.app import operations, pausing
 from trueup.app.changes import Strict
-from trueup.app.office import PlanOrder, RunOrder
-from trueup.app.once import Asking, once
 from trueup.app.operations import Forgotten
 from trueup.app.remote.client import path
-from trueup.app.replies import Cancelled, Done, Paused, Planned, Started
-from trueup.app.uploads import Upload
+from trueup.app.serving.office import PlanOrder, RunOrder
+from trueup.app.serving.once import Asking, once
+from trueup.app.serving.replies import Cancelled, Done, Paused, Planned, Started
+from trueup.app.serving.uploads import Upload
 from trueup.engine.surroundings import Surroundings
 from trueup.server.api import shapes
 from trueup.server.api.context import OPERATORS, SLOW, Around, Asked, Server

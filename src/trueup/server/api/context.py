@@ -8,9 +8,9 @@ from typing import Annotated
 from fastapi import Depends, Header, HTTPException, Request
 from fastapi.security import HTTPBearer
 
-from trueup.app.journal import Journal
-from trueup.app.office import Office
-from trueup.app.once import Asking
+from trueup.app.background.journal import Journal
+from trueup.app.serving.office import Office
+from trueup.app.serving.once import Asking
 from trueup.engine.surroundings import Surroundings
 from trueup.model.keys import Key, Role
 from trueup.server.api.pulse import Pulse

@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from trueup.app import keys
+from trueup.app.serving import keys
 from trueup.model.keys import Key, Role
 from trueup.server.api import problems
 from trueup.server.api.context import Served

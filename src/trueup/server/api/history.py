@@ -10,10 +10,11 @@ from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
-from trueup.app import keys, runs
-from trueup.app.history import History, log_files
-from trueup.app.logs import LogReader
-from trueup.app.replies import MOST_ITEMS, EventPage, LogPage, Page, Unfinished
+from trueup.app.reading import runs
+from trueup.app.reading.history import History, log_files
+from trueup.app.reading.logs import LogReader
+from trueup.app.serving import keys
+from trueup.app.serving.replies import MOST_ITEMS, EventPage, LogPage, Page, Unfinished
 from trueup.model.errors import StoreError
 from trueup.model.services import services_of
 from trueup.server.api import shapes

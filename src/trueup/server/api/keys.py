@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import Path
 from pydantic import Field
 
-from trueup.app import keys
 from trueup.app.changes import Strict
-from trueup.app.once import once
-from trueup.app.replies import Page
+from trueup.app.serving import keys
+from trueup.app.serving.once import once
+from trueup.app.serving.replies import Page
 from trueup.model.keys import Key, Role
 from trueup.server.api import shapes
 from trueup.server.api.context import OPERATORS, Around, Asked

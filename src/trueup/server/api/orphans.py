@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool
 
 from trueup.app import orphans
 from trueup.app.changes import Strict
-from trueup.app.replies import Page
+from trueup.app.serving.replies import Page
 from trueup.app.surveys import Named, Survey, Swept, Unrecorded
 from trueup.model.errors import TrueupError
 from trueup.server.api import shapes

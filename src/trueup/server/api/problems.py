@@ -15,8 +15,8 @@ from starlette.routing import Match
 
 from trueup.app.addresses import NoSuchStack
 from trueup.app.missing import NotFound
-from trueup.app.once import KeyReused
-from trueup.app.tickets import NoSuchTicket
+from trueup.app.pools.tickets import NoSuchTicket
+from trueup.app.serving.once import KeyReused
 from trueup.controllers.stack import StalePlan
 from trueup.model.errors import DriverError, InputError, Mistake, StoreError, TrueupError
 

@@ -2,12 +2,13 @@
 
 from contextlib import closing
 
-from trueup.app import services, status
+from trueup.app import services
 from trueup.app.local_service import LocalService
-from trueup.app.office import ServiceOrder
-from trueup.app.once import once
-from trueup.app.replies import Done, Page
-from trueup.app.service_status import OrchestrationStatus, ServiceStatus
+from trueup.app.reading import status
+from trueup.app.reading.service_status import OrchestrationStatus, ServiceStatus
+from trueup.app.serving.office import ServiceOrder
+from trueup.app.serving.once import once
+from trueup.app.serving.replies import Done, Page
 from trueup.model.services import services_of
 from trueup.server.api import shapes
 from trueup.server.api.context import OPERATORS, SLOW, VIEWERS, Around, Asked, Server

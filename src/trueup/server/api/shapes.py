@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 from pydantic_core import from_json
 
 from trueup.app.addresses import check_stack_name
-from trueup.app.replies import MOST_ITEMS, Page
+from trueup.app.serving.replies import MOST_ITEMS, Page
 from trueup.server.api.problems import Problem
 
 T = TypeVar("T")

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from fastapi import Query
 
-from trueup.app import graphs, listing, machines, pool_notes, pool_status, status, why
 from trueup.app.addresses import stack_names, stored_stack
-from trueup.app.group_status import GroupStatus
-from trueup.app.replies import Graph, Outputs, Page, PoolsNote
+from trueup.app.pools import machines, pool_notes, pool_status
+from trueup.app.reading import graphs, listing, status, why
+from trueup.app.reading.group_status import GroupStatus
+from trueup.app.serving.replies import Graph, Outputs, Page, PoolsNote
 from trueup.engine.surroundings import Surroundings
 from trueup.server.api import shapes
 from trueup.server.api.context import VIEWERS, Around

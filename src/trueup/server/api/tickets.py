@@ -8,11 +8,12 @@ from fastapi import Path
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from trueup.app import listing, tickets
 from trueup.app.changes import Strict
-from trueup.app.once import Asking, once
-from trueup.app.replies import Page
-from trueup.app.ticket_status import TicketStatus, explained
+from trueup.app.pools import tickets
+from trueup.app.pools.ticket_status import TicketStatus, explained
+from trueup.app.reading import listing
+from trueup.app.serving.once import Asking, once
+from trueup.app.serving.replies import Page
 from trueup.engine.surroundings import Surroundings
 from trueup.model.keys import Key, Role
 from trueup.model.pools import Ticket, TicketState

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, FastAPI, Response
 from fastapi.responses import RedirectResponse
 
-from trueup.app.board import Board
+from trueup.app.monitoring.board import Board
 from trueup.engine.surroundings import Surroundings
 from trueup.server import metrics
 from trueup.server.dashboard import actions, overviews, pools, rendering, signing, stacks

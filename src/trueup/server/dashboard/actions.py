@@ -5,7 +5,7 @@ from contextlib import suppress
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from trueup.app.previews import VERBS, confirm, preview
+from trueup.app.serving.previews import VERBS, confirm, preview
 from trueup.controllers.stack import StalePlan
 from trueup.server.api.context import Server
 from trueup.server.dashboard.rendering import PageRoute, message, page, url

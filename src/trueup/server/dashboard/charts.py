@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from trueup.app.pool_history import history
+from trueup.app.pools.pool_history import history
 from trueup.engine.surroundings import Surroundings
 from trueup.model.durations import format_duration
 from trueup.store.reports import Sample

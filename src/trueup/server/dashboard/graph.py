@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from trueup.app.board import Standing
-from trueup.app.status import ResourceStatus
+from trueup.app.monitoring.board import Standing
+from trueup.app.reading.status import ResourceStatus
 from trueup.server.dashboard.layout import Layout, lay_out
 from trueup.server.dashboard.listing import CONDITIONS, tally
 

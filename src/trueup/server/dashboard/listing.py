@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from trueup.app.board import Standing
-from trueup.app.status import ResourceStatus
+from trueup.app.monitoring.board import Standing
+from trueup.app.reading.status import ResourceStatus
 
 T = TypeVar("T")
 PAGE = 50

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from fastapi import APIRouter, Request, Response
 
-from trueup.app.board import Standing
-from trueup.app.group_status import GroupStatus
-from trueup.app.overview import Kind, overview
-from trueup.app.service_status import ServiceStatus
-from trueup.app.status import StackStatus
+from trueup.app.monitoring.board import Standing
+from trueup.app.monitoring.overview import Kind, overview
+from trueup.app.reading.group_status import GroupStatus
+from trueup.app.reading.service_status import ServiceStatus
+from trueup.app.reading.status import StackStatus
 from trueup.server.dashboard import rendering
 from trueup.server.dashboard.listing import mentions, paged
 from trueup.server.dashboard.rendering import PageRoute, TheBoard

@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from trueup.app.overview import queues, troubles_of
+from trueup.app.monitoring.overview import queues, troubles_of
 from trueup.model.errors import InputError
 from trueup.server.dashboard import rendering
 from trueup.server.dashboard.charts import SPANS, pool_chart

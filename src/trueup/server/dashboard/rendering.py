@@ -15,7 +15,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
-from trueup.app.board import Board
+from trueup.app.monitoring.board import Board
 from trueup.model.errors import InputError, StoreError, TrueupError
 from trueup.server.dashboard import layout, wording
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from trueup.app import sign_ins
+from trueup.app.serving import sign_ins
 from trueup.model.errors import InputError
 from trueup.model.keys import Role
 from trueup.server.api.context import Around

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
-from trueup.app import timeline
-from trueup.app.log_tails import log_tail
-from trueup.app.overview import troubles_of
+from trueup.app.monitoring.overview import troubles_of
+from trueup.app.reading import timeline
+from trueup.app.reading.log_tails import log_tail
 from trueup.model.errors import InputError, did_you_mean
 from trueup.server.dashboard import charts, graph, listing, rendering
 from trueup.server.dashboard.listing import mentions, paged

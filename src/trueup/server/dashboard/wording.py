@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from trueup.app.group_status import GroupStatus
-from trueup.app.overview import counted
-from trueup.app.status import ResourceStatus
+from trueup.app.monitoring.overview import counted
+from trueup.app.reading.group_status import GroupStatus
+from trueup.app.reading.status import ResourceStatus
 from trueup.model.durations import format_duration
 from trueup.server.dashboard.listing import CONDITIONS, condition
 

@@ -9,8 +9,8 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from trueup.app.journal import Journal
-from trueup.app.pool_scripts import Leftover, PoolScripts
+from trueup.app.background.journal import Journal
+from trueup.app.pools.pool_scripts import Leftover, PoolScripts
 from trueup.controllers.pools.stock import Source
 from trueup.drivers.local.place import require_here
 from trueup.drivers.local.resalloc import MACHINE_TYPE

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueup.app.backend import Backend, open_backend
+from trueup.app.pools.ticket_status import TicketStatus
+from trueup.app.pools.waiting import await_machine
 from trueup.app.settings import Settings
-from trueup.app.ticket_status import TicketStatus
-from trueup.app.waiting import await_machine
 from trueup.model.errors import StoreError, TrueupError
 from trueup.model.pools import TicketState
 

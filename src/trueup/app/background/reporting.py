@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from trueup.app.journal import Journal
-from trueup.app.keepers import Chore
-from trueup.app.pool_history import Sampler
+from trueup.app.background.journal import Journal
+from trueup.app.background.keepers import Chore
+from trueup.app.pools.pool_history import Sampler
 from trueup.controllers.orphans import search
 from trueup.engine.surroundings import Surroundings
 from trueup.store import Transaction, notices, reports
@@ -23,15 +23,15 @@ class ReportOptions:
 
     def __post_init__(self) -> None:
         if self.webhook:
-            from trueup.app.posting import Poster
+            from trueup.app.monitoring.posting import Poster
 
             Poster(self.webhook)
 
 
 class _WebhookChore(Chore):
     def __init__(self, around: Surroundings, journal: Journal, url: str) -> None:
-        from trueup.app.posting import Poster
-        from trueup.app.webhook import Webhook
+        from trueup.app.monitoring.posting import Poster
+        from trueup.app.monitoring.webhook import Webhook
 
         webhook = Webhook(around, journal, Poster(url))
         # It is told of a stop, so that a backlog does not hold that up.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from trueup.app.addresses import known_machine, known_resource, stored_stack
 from trueup.app.missing import NotFound
-from trueup.app.pool_status import PoolStatus, pool_statuses
-from trueup.app.status import ResourceStatus, named
+from trueup.app.pools.pool_status import PoolStatus, pool_statuses
+from trueup.app.reading.status import ResourceStatus, named
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
 from trueup.model.pools import Machine, annex_of, owner_of

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
-from trueup.app.journal import Journal
+from trueup.app.background.journal import Journal
 from trueup.app.station import tidy
 from trueup.controllers.pruning import prune, prune_store
 from trueup.engine.surroundings import Surroundings
@@ -53,7 +53,7 @@ class Housekeeper:
     def _clear_uploads(self, stack: str, seq: int) -> None:
         if not self._uploads.exists():
             return
-        from trueup.app.folders import StackFolder
+        from trueup.app.serving.folders import StackFolder
 
         def is_unchanged() -> bool:
             with self._around.store.read() as transaction:

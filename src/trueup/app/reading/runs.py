@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueup.app.addresses import stored_stack
-from trueup.app.history import History
 from trueup.app.missing import NotFound
+from trueup.app.reading.history import History
+from trueup.app.reading.status import ResourceStatus, shown_outputs
 from trueup.app.running import Progress
-from trueup.app.status import ResourceStatus, shown_outputs
 from trueup.engine.surroundings import Surroundings
 from trueup.engine.view import View
 from trueup.model.records import Failure

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trueup.app.addresses import stored_stack
-from trueup.app.group_status import GroupStatus
-from trueup.app.pool_status import PoolStatus
-from trueup.app.service_status import ServiceStatus
-from trueup.app.status import ResourceStatus, StackStatus, stack_status
+from trueup.app.pools.pool_status import PoolStatus
+from trueup.app.reading.group_status import GroupStatus
+from trueup.app.reading.service_status import ServiceStatus
+from trueup.app.reading.status import ResourceStatus, StackStatus, stack_status
 from trueup.engine.surroundings import Surroundings
 from trueup.model import waits
 from trueup.model.errors import InputError, did_you_mean

@@ -6,12 +6,12 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from trueup.app import machines
 from trueup.app.addresses import known_machine, known_resource, stored_stack
 from trueup.app.changes import Replace, Retry
-from trueup.app.office import Office, PlanOrder, RunOrder
-from trueup.app.once import Asking
-from trueup.app.status import describe
+from trueup.app.pools import machines
+from trueup.app.reading.status import describe
+from trueup.app.serving.office import Office, PlanOrder, RunOrder
+from trueup.app.serving.once import Asking
 from trueup.controllers.stack import StalePlan
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError

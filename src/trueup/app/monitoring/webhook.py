@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from trueup.app.journal import Journal
-from trueup.app.overdue import Unfinished, UnfinishedRecords
+from trueup.app.background.journal import Journal
+from trueup.app.monitoring.overdue import Unfinished, UnfinishedRecords
 from trueup.controllers.services.state import Service
 from trueup.engine.surroundings import Surroundings
 from trueup.model.durations import format_duration

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import islice
 
-from trueup.app import tickets
-from trueup.app.board import Board, Standing
-from trueup.app.overdue import Unfinished
-from trueup.app.status import ResourceStatus
-from trueup.app.why import Cause
+from trueup.app.monitoring.board import Board, Standing
+from trueup.app.monitoring.overdue import Unfinished
+from trueup.app.pools import tickets
+from trueup.app.reading.status import ResourceStatus
+from trueup.app.reading.why import Cause
 from trueup.engine.surroundings import Surroundings
 from trueup.model import waits
 from trueup.model.copying import replace

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
-from trueup.app.journal import Journal
+from trueup.app.background.journal import Journal
 from trueup.app.outages import Outages
 from trueup.model.durations import format_duration
 from trueup.model.errors import StoreError

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from trueup.model import waits
 
 if TYPE_CHECKING:
-    from trueup.app.status import ResourceStatus
+    from trueup.app.reading.status import ResourceStatus
 
 # A member of several resources is counted under the first of these that fits any of them.
 _STATES = (

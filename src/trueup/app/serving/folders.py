@@ -16,7 +16,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from trueup.app.uploads import Content
+from trueup.app.serving.uploads import Content
 from trueup.model.errors import InputError, TrueupError
 from trueup.store.codec import sync_folder
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from trueup.app.tickets import why_waiting
-from trueup.app.waiting import text_of
+from trueup.app.pools.tickets import why_waiting
+from trueup.app.pools.waiting import text_of
 from trueup.engine.surroundings import Surroundings
 from trueup.model.pools import Ticket, TicketState
 

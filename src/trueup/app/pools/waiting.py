@@ -13,7 +13,7 @@ from trueup.model.pools import Ticket, TicketState
 
 if TYPE_CHECKING:
     from trueup.app.backend import Backend
-    from trueup.app.ticket_status import TicketStatus
+    from trueup.app.pools.ticket_status import TicketStatus
 
 # How long a signal may go unheeded, and how often the reasons are asked for.
 _TURN, _LONG_TURN = 0.5, 20.0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trueup.app.tickets import DAEMON
+from trueup.app.pools.tickets import DAEMON
 from trueup.controllers.proposals import Proposal
 from trueup.engine.surroundings import Surroundings
 from trueup.model.pools import POOL_TYPE, MachineState, annex_of

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from trueup.app.addresses import stack_names, stored_stack
-from trueup.app.overdue import Unfinished, UnfinishedRecords
-from trueup.app.service_status import ServiceStatus
-from trueup.app.status import Finding, ResourceStatus, StackStatus, stack_status
-from trueup.app.why import Explanation, explain
+from trueup.app.monitoring.overdue import Unfinished, UnfinishedRecords
+from trueup.app.reading.service_status import ServiceStatus
+from trueup.app.reading.status import Finding, ResourceStatus, StackStatus, stack_status
+from trueup.app.reading.why import Explanation, explain
 from trueup.engine.leases import is_live
 from trueup.engine.surroundings import Surroundings
 from trueup.model.copying import replace

@@ -13,14 +13,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trueup.app.addresses import check_stack_name
+from trueup.app.background.housekeeping import Housekeeper
+from trueup.app.background.journal import Journal
+from trueup.app.background.keepers import DRAIN, Chore, Keeper, Loop, LoopKeeper
+from trueup.app.background.reporting import Reporter, ReportOptions
+from trueup.app.background.team import Team
 from trueup.app.deputies import worker_of
-from trueup.app.housekeeping import Housekeeper
-from trueup.app.journal import Journal
-from trueup.app.keepers import DRAIN, Chore, Keeper, Loop, LoopKeeper
 from trueup.app.orphans import SweepPolicy, sweep_unattended
-from trueup.app.reporting import Reporter, ReportOptions
-from trueup.app.team import Team
-from trueup.app.unknown import UnknownMachines
+from trueup.app.pools.unknown import UnknownMachines
 from trueup.controllers.annexes import is_annex, unhurried
 from trueup.engine.leases import LEASE_TIME
 from trueup.engine.surroundings import Surroundings

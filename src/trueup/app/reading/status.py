@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from trueup.app import reaching
 from trueup.app.addresses import stack_names, stored_stack
-from trueup.app.group_status import GroupStatus, count_members
-from trueup.app.pool_status import MachineStatus, PoolStatus, pool_statuses
-from trueup.app.service_status import ServiceStatus, service_statuses
+from trueup.app.pools.pool_status import MachineStatus, PoolStatus, pool_statuses
+from trueup.app.reading import reaching
+from trueup.app.reading.group_status import GroupStatus, count_members
+from trueup.app.reading.service_status import ServiceStatus, service_statuses
 from trueup.engine.leases import is_live
 from trueup.engine.surroundings import Surroundings
 from trueup.model import waits

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from trueup.app import reaching
+from trueup.app.reading import reaching
 from trueup.engine.surroundings import Surroundings
 from trueup.model.copying import replace
 from trueup.model.masking import mask_text

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from trueup.app import listing
 from trueup.app.addresses import stored_stack
+from trueup.app.reading import listing
 from trueup.app.station import logs_of
 from trueup.engine.surroundings import Surroundings
 from trueup.model.copying import replace

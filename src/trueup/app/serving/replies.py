@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from trueup.app.graphs import Node
-from trueup.app.status import ResourceStatus
+from trueup.app.reading.graphs import Node
+from trueup.app.reading.status import ResourceStatus
 from trueup.model.plans import Plan
 from trueup.model.runs import Event
 

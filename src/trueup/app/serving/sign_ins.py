@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 
-from trueup.app import keys
+from trueup.app.serving import keys
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
 from trueup.model.keys import Key, Role

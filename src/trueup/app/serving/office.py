@@ -15,21 +15,22 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool
 from pydantic_core import to_json
 
-from trueup.app import listing, operations
+from trueup.app import operations
 from trueup.app.addresses import check_stack_name
+from trueup.app.background.journal import Journal
 from trueup.app.changes import Destroy, Draft, Replace, Retry, Rollback, Scale, Strict
-from trueup.app.folders import StackFolder
-from trueup.app.history import History
-from trueup.app.journal import Journal
 from trueup.app.local_backend import LocalBackend
 from trueup.app.local_service import LocalService
-from trueup.app.once import Asking, earlier_reply, once
 from trueup.app.planning import FileRequest
-from trueup.app.replies import Done, Planned, Started
+from trueup.app.reading import listing
+from trueup.app.reading.history import History
+from trueup.app.reading.service_status import OrchestrationStatus
 from trueup.app.running import Audience, Follower, RunOptions, refuse_data_loss
-from trueup.app.service_status import OrchestrationStatus
 from trueup.app.services import why_unwatched
-from trueup.app.uploads import Unpacked, Upload
+from trueup.app.serving.folders import StackFolder
+from trueup.app.serving.once import Asking, earlier_reply, once
+from trueup.app.serving.replies import Done, Planned, Started
+from trueup.app.serving.uploads import Unpacked, Upload
 from trueup.controllers.proposals import Proposal
 from trueup.controllers.stack import StalePlan, submit
 from trueup.engine.leases import reserve

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trueup.app.addresses import stored_stack
-from trueup.app.history import log_files
+from trueup.app.reading.history import log_files
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
 from trueup.model.masking import mask_text

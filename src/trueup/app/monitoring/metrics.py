@@ -12,7 +12,7 @@ from prometheus_client.core import (
     Metric,
 )
 
-from trueup.app.board import Board, Standing
+from trueup.app.monitoring.board import Board, Standing
 from trueup.engine import meter
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import ErrorClass

@@ -1,0 +1,1 @@
+"""The daemon: its threads, its chores and its log."""

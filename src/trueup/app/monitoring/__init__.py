@@ -1,0 +1,1 @@
+"""Whether anything is wrong, for the dashboard, the metrics and the webhook."""

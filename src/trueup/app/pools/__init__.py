@@ -1,0 +1,1 @@
+"""Tickets, and the pools' machines as operators and borrowers see them."""

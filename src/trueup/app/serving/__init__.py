@@ -1,0 +1,1 @@
+"""What a server adds to the use cases: callers, their uploads, and doing things once."""
