@@ -1,27 +1,30 @@
-"""The six promises, checked from the cloud and the raw rows. It shares no code with the engine."""
+"""The six promises, checked from the cloud and the raw rows. It shares no logic with the engine."""
 
+import functools
 import json
 from collections import defaultdict
 
+from msgspec import NODEFAULT, to_builtins
 from msgspec.json import decode
+from msgspec.structs import fields
 
 from tests.simulator.cloud import LAG
+from trueup.model.records import Record
 
 
-class Row(dict):
-    """A stored record, from which whatever is null, false, zero or empty may be left out."""
+@functools.cache
+def defaults(kind):
+    """What a stored body leaves out."""
+    given = ((each.name, each.default, each.default_factory) for each in fields(kind))
+    return {
+        name: to_builtins(value if make is NODEFAULT else make())
+        for name, value, make in given
+        if (value, make) != (NODEFAULT, NODEFAULT)
+    }
 
-    def __missing__(self, key):
-        return _LEFT_OUT[key]
 
-
-_LEFT_OUT = {
-    "phase": "pending",
-    "attributes": {},
-    "budget": {},
-    **dict.fromkeys(["id", "sent_at", "unanswered", "owner", "due", "broken", "illness"]),
-    **dict.fromkeys(["retired", "rolling", "cordoned", "healing", "was_ready", "dying", "earlier"]),
-}
+def read(kind, body):
+    return defaults(kind) | decode(body)
 
 
 class Broken(AssertionError):
@@ -89,8 +92,8 @@ class Checker:
             self.all_moving()
 
     def read_row(self, body):
-        row = Row(decode(body))
-        before = self.rows.get(row["uid"]) or Row()
+        row = read(Record, body)
+        before = self.rows.get(row["uid"]) or defaults(Record)
         self.rows[row["uid"]] = self._by_marker[row["marker"]][row["uid"]] = row
         self.changed(before, row)
 

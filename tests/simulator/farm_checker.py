@@ -1,9 +1,11 @@
 """What a pool promises, checked from the cloud and the raw rows."""
 
-import json
 from collections import Counter
 
-from tests.simulator.checker import Checker
+from tests.simulator.checker import Checker, read
+from trueup.model.pools import Machine, Pool, Ticket
+
+_KINDS = {"tickets": Ticket, "machines": Machine, "pools": Pool}
 
 
 class FarmChecker(Checker):
@@ -51,7 +53,7 @@ class FarmChecker(Checker):
         self.all_recorded()
         query = "SELECT seq, body FROM tickets WHERE seq > ? ORDER BY id"
         for seq, body in self.sql.execute(query, [self._seqs["tickets"]]).fetchall():
-            ticket, self._seqs["tickets"] = json.loads(body), max(self._seqs["tickets"], seq)
+            ticket, self._seqs["tickets"] = read(Ticket, body), max(self._seqs["tickets"], seq)
             before, self._known[ticket["id"]] = self._known.get(ticket["id"], {}), ticket
             if ticket["state"] != before.get("state"):
                 self._ticket_moved(ticket)
@@ -119,7 +121,9 @@ class FarmChecker(Checker):
         return 2 * (len(failing) + 1) <= len(peers) + 1
 
     def _bodies(self, table):
-        return [json.loads(body) for (body,) in self.sql.execute(f"SELECT body FROM {table}")]
+        return [
+            read(_KINDS[table], body) for (body,) in self.sql.execute(f"SELECT body FROM {table}")
+        ]
 
 
 def _pool_of(thing):
