@@ -247,7 +247,8 @@ def waiting(command, options):
 
 
 def measure(name, command, options):
-    chosen = [each for each in (latency, churn, waiting) if each.__name__ in options.only]
+    # Churn goes first: ext4 is slow to make files for a while after a large pool's are deleted.
+    chosen = [each for each in (churn, latency, waiting) if each.__name__ in options.only]
     if {"fill", "idle"}.intersection(options.only) and not is_url(command):
         chosen.append(fill_and_idle)
     found = {}

@@ -65,6 +65,9 @@ class Progress:
         # What has happened since the last time.
         self.events = events
 
+    def has_groups(self) -> bool:
+        return self._view.census.has_groups
+
     def unfinished(self) -> list[ResourceStatus]:
         view = self._view
         return [

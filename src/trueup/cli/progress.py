@@ -53,7 +53,7 @@ class EventLines:
     def update(self, progress: Progress) -> None:
         events = [each for each in progress.events if not _is_verdict(each)]
         self._stale |= bool(events)
-        if self._stale and self._listing.refresh(progress):
+        if self._stale and progress.has_groups() and self._listing.refresh(progress):
             self._stale = False
             for group in self._listing.groups:
                 if self._told.get(group.name) != group:

@@ -88,8 +88,10 @@ class Census:
         self._circles: defaultdict[str, Tally] = defaultdict(Tally)
         self._serving: defaultdict[str, dict[str, Record]] = defaultdict(dict)
         self._versions: defaultdict[str, int] = defaultdict(int)
+        self.has_groups = False
 
     def touch(self, unit: Unit, name: str) -> None:
+        self.has_groups |= bool(unit.circle)
         self._names[unit][name] = None
         self._stale[unit] = None
 

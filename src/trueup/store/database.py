@@ -341,13 +341,15 @@ def migrate(connection: sa.Connection) -> None:
 def sqlite_engine(path: Path, *, wal: bool = True) -> sa.Engine:
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": _LOCK_WAIT, "isolation_level": None},
+        connect_args={"timeout": _LOCK_WAIT, "isolation_level": None, "cached_statements": 256},
     )
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: Any) -> None:
         if wal:
             connection.execute("PRAGMA journal_mode=WAL")
+        # In KiB. A large stack's uids are spread over an index that the default cannot hold.
+        connection.execute("PRAGMA cache_size=-8192")
         # Intent must survive a power cut, not only a kill.
         connection.execute("PRAGMA synchronous=FULL")
 

@@ -6,12 +6,18 @@ lock is held. So on SQLite they are compiled once and handed straight to the dri
 
 from __future__ import annotations
 
+import functools
+import re
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from typing import Any
 
 import sqlalchemy as sa
+
+_VALUES = re.compile(r"VALUES \((:\w+(?:, :\w+)*)\)")
+# An old SQLite takes 999 values in a statement.
+_MOST_ROWS = 64
 
 
 class Prepared:
@@ -46,7 +52,17 @@ class Prepared:
             connection.execute(self._statement, rows)
             return
         sql, fixed = self._for_sqlite(tuple(rows[0]))
-        driver.executemany(sql, [{**fixed, **row} for row in rows] if fixed else rows)
+        if fixed or len(rows) == 1 or not _VALUES.search(sql):
+            driver.executemany(sql, [{**fixed, **row} for row in rows] if fixed else rows)
+            return
+        # The driver lets go of the GIL for each statement, and a busy process is slow to hand it
+        # back. So rows go many at once, in few sizes, which the driver's cache can hold.
+        done = 0
+        while left := len(rows) - done:
+            count = min(1 << left.bit_length() - 1, _MOST_ROWS)
+            many, names = _widened(sql, count)
+            driver.execute(many, [row[n] for row in rows[done : done + count] for n in names])
+            done += count
 
     def _for_sqlite(self, names: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
         if names not in self._compiled:
@@ -58,6 +74,15 @@ class Prepared:
             fixed = {name: value for name, value in compiled.params.items() if value is not None}
             self._compiled[names] = compiled.string, fixed
         return self._compiled[names]
+
+
+@functools.cache
+def _widened(sql: str, count: int) -> tuple[str, list[str]]:
+    """An insert of one row as one of `count`, and the names of each row's values in order."""
+    before, named, after = _VALUES.split(sql)
+    names = named.replace(":", "").split(", ")
+    row = f"({', '.join('?' * len(names))})"
+    return f"{before}VALUES {', '.join([row] * count)}{after}", names
 
 
 def among(column: sa.ColumnElement[str], values: Iterable[Enum]) -> sa.ColumnElement[bool]:

@@ -25,6 +25,10 @@ class _Progress(Progress):
         self._known: list[ResourceStatus] = []
         self.events: list[Event] = []
 
+    def has_groups(self) -> bool:
+        """Only asking would tell."""
+        return True
+
     def unfinished(self) -> list[ResourceStatus]:
         """While the server is away, as it last said."""
         with suppress(NoAnswer):
