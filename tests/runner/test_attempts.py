@@ -117,7 +117,8 @@ def test_a_background_child_outlives_its_script_and_later_attempts(
     job = script(f"({daemon}) & echo $!", secrets=("hunter2",))
     child = int(finish(attempt(1).run, "x", job).output)
     try:
-        finish(attempt(2).run, "x", script("true"))
+        for number in 2, 3:
+            finish(attempt(number).run, "x", script("true"))
         assert not (state / "work/1").exists()
         assert alive(child)
     finally:

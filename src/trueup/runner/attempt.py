@@ -43,10 +43,13 @@ class Attempt:
                 self._folder.mkdir(exist_ok=True)
                 names = os.listdir(self.workdir)
             lower = [self._folder.with_name(str(n)) for n in _numbers(names) if n < self.number]
-            dead = [Run(folder).revoke() for attempt in lower for folder in _entries(attempt)]
+            runs = (Run(folder) for attempt in lower for folder in _entries(attempt))
+            # What one that exited by itself has left running is its work.
+            dead = [run.stop() for run in runs if not run.has_exited()]
             if not all(dead):
                 raise StillRunning
-            if lower:
+            # One that ended well may stay: many objects have only a create and a delete.
+            if dead or len(lower) > 1:
                 self._discard(lower)
 
     def run(self, name: str, script: Script) -> Outcome:

@@ -128,10 +128,9 @@ class Run:
         # A process that forks and exits can slip through one scan.
         return session.members(self._seen()) or session.members(self._seen())
 
-    def revoke(self) -> bool:
-        """Stop it, unless it exited by itself: what it then left running is its work."""
-        exited = self._line("status").startswith("exit ") and self._link("stopping") is None
-        return exited or self.stop()
+    def has_exited(self) -> bool:
+        """By itself, before anybody began to stop it."""
+        return self._line("status").startswith("exit ") and self._link("stopping") is None
 
     def bar(self) -> None:
         """See to it that it never starts, if it has not yet."""
