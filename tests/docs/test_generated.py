@@ -1,7 +1,10 @@
 """What the docs say of the code is what the code says."""
 
+import difflib
 import inspect
+import multiprocessing
 import re
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -17,10 +20,18 @@ GUIDE = (DOCS / "writing-a-driver.md").read_text()
 EXAMPLE = Path(__file__).parents[2] / "examples" / "driver"
 
 
+@pytest.fixture(scope="module")
+def generated():
+    """In a new process, as `make docs` is: what other tests have loaded can change the text."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(pages).result()
+
+
 @pytest.mark.parametrize("name", ["resources.md", "phases.md"])
-def test_a_generated_page_is_not_stale(name):
-    fresh = (DOCS / name).read_text() == pages()[DOCS / name]
-    assert fresh, f"docs/{name} is stale; run `python tools/generate_docs.py`"
+def test_a_generated_page_is_not_stale(name, generated):
+    kept, fresh = (DOCS / name).read_text().splitlines(), generated[DOCS / name].splitlines()
+    changes = "\n".join(difflib.unified_diff(kept, fresh, n=0))
+    assert not changes, f"docs/{name} is stale; run `make docs`\n{changes}"
 
 
 def undescribed(model):

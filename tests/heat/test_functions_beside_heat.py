@@ -9,7 +9,12 @@ from trueup import InputError
 
 FAILS = "it fails"
 # Only Heat's `repeat` fails on items that are not text, and on a map without permutations.
-NEEDLESS = ("replace() argument 2 must be str", '"repeat" must be lists')
+# And its `yaql` allows far smaller collections.
+NEEDLESS = (
+    "replace() argument 2 must be str",
+    '"repeat" must be lists',
+    "Collection length exceeds 200",
+)
 
 
 def ours(files, case):
