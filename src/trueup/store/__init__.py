@@ -1,6 +1,6 @@
 """Durable state, in SQLite or PostgreSQL."""
 
 from trueup.store.database import Store
-from trueup.store.transaction import GONE_KEPT, Transaction
+from trueup.store.transaction import Transaction
 
-__all__ = ["GONE_KEPT", "Store", "Transaction"]
+__all__ = ["Store", "Transaction"]
