@@ -10,7 +10,7 @@ import pytest
 from tests.stacks.conftest import until
 from trueup.app.background import keepers, team
 from trueup.app.background.journal import Entry, Journal
-from trueup.app.operations import restore
+from trueup.app.restoring import restore
 from trueup.app.settings import Settings
 from trueup.cli import daemon_log
 from trueup.engine.reach import script_place

@@ -108,11 +108,14 @@ def test_calls_add_up_over_daemons_and_looks_alone_are_no_news(around):
 
 def test_the_dispatcher_counts_each_call_by_its_class(site, around):
     from trueup.app.planning import FileRequest, plan_file
-    from trueup.app.running import Audience, RunOptions, carry_out
+    from trueup.app.running import Audience, Here, RunOptions, conduct
 
     site.write({"good": file("a"), "bad": command(then="sleep 0.3; exit 1")})
-    carry_out(
-        around, lambda: plan_file(around, FileRequest(file=site.file)), RunOptions(), Audience()
+    conduct(
+        Here(around),
+        lambda: plan_file(around, FileRequest(file=site.file)),
+        RunOptions(),
+        Audience(),
     )
     counted = around.meter.take()
     assert (counted["local", "create", "ok"], counted["local", "create", "permanent"]) == (1, 1)

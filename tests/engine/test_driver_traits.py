@@ -9,7 +9,7 @@ import pytest
 
 from trueup.app import planning
 from trueup.app.reading import status
-from trueup.app.running import Audience, RunOptions, carry_out
+from trueup.app.running import Audience, Here, RunOptions, conduct
 from trueup.app.settings import Settings, surroundings
 from trueup.driver import Driver, DriverError, ErrorClass, Found, Spec
 from trueup.drivers.catalog import DriverCatalog
@@ -73,7 +73,9 @@ class Bench:
 
     def _run(self, planned, request):
         options = RunOptions(yes=True, timeout=60)
-        return carry_out(self.around, lambda: planned(self.around, request), options, Audience())
+        return conduct(
+            Here(self.around), lambda: planned(self.around, request), options, Audience()
+        )
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from trueup.app.changes import Destroy, propose
 from trueup.app.planning import FileRequest
 from trueup.app.pools import tickets
 from trueup.app.reading.status import stack_status
-from trueup.app.running import Audience, RunOptions, carry_out
+from trueup.app.running import Audience, Here, RunOptions, conduct
 from trueup.app.serving import keys
 from trueup.app.settings import Settings, surroundings
 from trueup.controllers.services import connect
@@ -71,7 +71,7 @@ class Maker:
         def planned():
             return propose(self.around, stack, change)
 
-        result = carry_out(self.around, planned, RunOptions(yes=True), Audience())
+        result = conduct(Here(self.around), planned, RunOptions(yes=True), Audience())
         assert result.ending == ending, result.verdict
 
     def stall(self, *calls):

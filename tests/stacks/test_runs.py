@@ -10,7 +10,7 @@ import trueup
 from tests.stacks.conftest import OBJECT, command, gate, is_running, until
 from trueup.app import operations, planning
 from trueup.app.reading.history import History
-from trueup.app.running import Audience, RunOptions, carry_out
+from trueup.app.running import Audience, Here, RunOptions, conduct
 from trueup.app.settings import Settings, surroundings
 from trueup.controllers.pruning import prune
 from trueup.controllers.stack import StalePlan, submit
@@ -25,7 +25,7 @@ def around(own_state):
 
 def run(around, planned, *arguments):
     options = RunOptions(yes=True, timeout=60)
-    return carry_out(around, lambda: planned(around, *arguments), options, Audience())
+    return conduct(Here(around), lambda: planned(around, *arguments), options, Audience())
 
 
 def test_a_worker_that_wakes_after_its_run_was_pruned_ends_as_superseded(site, around):

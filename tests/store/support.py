@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import trueup
-from trueup.app import operations
+from trueup.app import restoring
 from trueup.app.settings import Settings, surroundings
 
 PATIENCE = 60
@@ -62,11 +62,11 @@ class Shop:
 
     def back_up(self, path):
         with surroundings(Settings(self.state)) as around:
-            operations.back_up(around, path)
+            restoring.back_up(around, path)
         return path
 
     def restore(self, path, *, overwrite=False):
-        return operations.restore(Settings(self.state), path, overwrite=overwrite)
+        return restoring.restore(Settings(self.state), path, overwrite=overwrite)
 
     def made(self):
         return {path.name: path.read_text().strip() for path in (self.folder / "made").iterdir()}

@@ -7,7 +7,7 @@ import pytest
 from tests.store.support import SECRET, eventually, sql
 from tests.store.test_damage import damaged_page, truncated
 from trueup import InputError
-from trueup.app.operations import NeedsConsent
+from trueup.app.restoring import NeedsConsent
 from trueup.model.errors import StoreError
 
 

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import secrets
-import time
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from trueup.app import liveness
 from trueup.app.addresses import (
     check_stack_name,
     known_machine,
     known_resource,
-    stack_names,
     stored_stack,
 )
 from trueup.app.missing import NotFound
@@ -23,22 +17,15 @@ from trueup.app.planning import FileRequest, read_revision
 from trueup.app.pools import machines
 from trueup.app.reading.listing import PoolMachine, addressed
 from trueup.app.reading.status import ResourceStatus, describe
-from trueup.app.settings import Settings
 from trueup.controllers import records
 from trueup.controllers.proposals import Snapshot, read_snapshot
 from trueup.controllers.stack import end_run
-from trueup.engine.leases import is_live
 from trueup.engine.surroundings import Surroundings
 from trueup.model.copying import replace
-from trueup.model.errors import DamagedStore, InputError, did_you_mean
-from trueup.model.pools import POOL_TYPE, Machine, owner_of
+from trueup.model.errors import InputError, did_you_mean
+from trueup.model.pools import POOL_TYPE, Machine
 from trueup.model.records import Record
 from trueup.model.runs import Ending, Stack
-from trueup.store import Store, backups, daemons
-
-
-class NeedsConsent(InputError):
-    """Nothing was done; ask, and call again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,48 +134,3 @@ def import_object(
         hint = hint or ("" if request else "; name the stack file that declares it with --file")
         raise InputError(f"no resource '{resource}' in '{stack}'{hint}")
     records.adopt(around, snapshot, revision.definition, resource, id)
-
-
-def back_up(around: Surroundings, path: Path) -> None:
-    backups.back_up(around.store, path)
-
-
-def restore(settings: Settings, path: Path, *, overwrite: bool) -> Path | None:
-    """Replace the store with a backup. Returns where what it replaced was put, if anywhere."""
-    folder, url = settings.location()
-    with backups.open_backup(path) as backup:
-        try:
-            with closing(settings.open_store()) as store:
-                kept = _keep_a_copy(store, overwrite=overwrite)
-                backups.restore(store, backup)
-                return kept
-        except DamagedStore:
-            if url is not None:
-                raise
-        aside = backups.set_aside(folder)
-        with closing(settings.open_store()) as store:
-            backups.restore(store, backup)
-        return aside
-
-
-def _keep_a_copy(store: Store, *, overwrite: bool) -> Path | None:
-    backups.check_rows(store)
-    with store.read() as transaction:
-        names = stack_names(transaction)
-        leases = [lease for name in transaction.stack_names() for lease in transaction.leases(name)]
-        present = daemons.running(transaction, liveness.has_died, store.clock())
-    if present:
-        raise InputError(f"a daemon (pid {present[0].pid}) runs on this store; stop it first")
-    if busy := [each.stack for each in leases if is_live(each, liveness.has_died, store.clock())]:
-        raise InputError(f"a run of '{owner_of(busy[0])}' is in progress; let it end, or cancel it")
-    if not names:
-        return None
-    if not overwrite:
-        raise NeedsConsent(
-            f"the store has {len(names)} stack(s), and what was made since the backup"
-            " would be left without a record"
-        )
-    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
-    kept = store.folder / f"before-restore-{stamp}.db"
-    backups.back_up(store, kept)
-    return kept

@@ -163,13 +163,6 @@ class Here:
         return Follower(around, proposal, run, told[0].id if told else 0, audience).follow(deadline)
 
 
-def carry_out(
-    around: Surroundings, planned: Callable[[], Proposal], options: RunOptions, audience: Audience
-) -> Result:
-    around.store.check_writable()
-    return conduct(Here(around), planned, options, audience)
-
-
 def conduct(
     venue: Venue[P], planned: Callable[[], P], options: RunOptions, audience: Audience
 ) -> Result:

@@ -12,6 +12,7 @@ from typer import Option
 
 from trueup.cli import completion, options
 from trueup.cli.invocation import Command, Invocation
+from trueup.model.durations import SHORTEST_KEEP
 from trueup.model.errors import InputError, StoreError
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 _STDERR = 2
 _SHORTEST_PERIOD = 0.1
-_SHORTEST_KEEP = 10.0
 _HEED_SIGNALS = 0.5
 # The options of `serve` that `worker` lacks.
 _SERVING = (
@@ -170,7 +170,7 @@ def serve(
         stacks=tuple(dict.fromkeys(stacks or ())),
         orphans=_policy(delete_orphans, orphan_grace, orphan_cap, stacks),
         reports=ReportOptions(webhook=webhook or None, find_orphans=finding),
-        keep=options.duration("--keep", keep, _SHORTEST_KEEP) or math.inf,
+        keep=options.duration("--keep", keep, SHORTEST_KEEP) or math.inf,
         uploads=uploads,
     )
     in_json = log_format is LogFormat.JSON

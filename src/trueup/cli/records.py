@@ -18,10 +18,10 @@ def backup(
     file: Annotated[Path, Argument(metavar="FILE", help="Where to write it.")],
 ) -> None:
     """Copy the store to a file, even during a run."""
-    from trueup.app import operations
+    from trueup.app import restoring
 
     with call.open() as around:
-        operations.back_up(around, file)
+        restoring.back_up(around, file)
     call.done(f"backed up the store to {file}", file=str(file))
     call.err.line(_KEY_NOTE)
 
@@ -47,16 +47,16 @@ def restore(
     yes: options.Yes = False,
 ) -> None:
     """Replace the store with a backup."""
-    from trueup.app import operations
+    from trueup.app import restoring
 
     try:
-        kept = operations.restore(call.settings(), file, overwrite=yes)
-    except operations.NeedsConsent as risk:
+        kept = restoring.restore(call.settings(), file, overwrite=yes)
+    except restoring.NeedsConsent as risk:
         if not call.can_ask:
             raise InputError(f"{risk}; pass --yes to go ahead") from None
         call.err.line(Styled(f"warning: {risk}", "yellow"))
         call.ask(f"Replace it with {file}?")
-        kept = operations.restore(call.settings(), file, overwrite=True)
+        kept = restoring.restore(call.settings(), file, overwrite=True)
     aside = f"; what it replaced is in {kept}" if kept else ""
     call.done(f"restored the store from {file}{aside}", file=str(file), replaced=kept)
     call.err.line(_KEY_NOTE)

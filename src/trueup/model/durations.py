@@ -2,6 +2,8 @@
 
 import re
 
+# The least `--keep`. A reader that was away for less than half of it has missed nothing.
+SHORTEST_KEEP = 10.0
 _UNITS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0, "d": 86400.0}
 _PART = r"(\d{1,9}(?:\.\d*)?|\.\d+)\s*(ms|s|m|h|d)?\s*"
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from trueup.model.durations import SHORTEST_KEEP
 from trueup.model.phases import Phase
 from trueup.model.pools import annex_of
 from trueup.model.runs import Stack
@@ -18,7 +19,6 @@ from trueup.store import schema as t
 from trueup.store.transaction import GONE_KEPT, Transaction
 
 DAY = 86400.0
-SHORTEST_KEEP = 10.0
 MOST_EVENTS = 20_000
 EVENTS_KEPT = 30 * DAY
 # These stay whatever their age. SQLite would also reuse the ids of the newest, if they went.
