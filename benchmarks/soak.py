@@ -24,6 +24,7 @@ from soak_users import LASTING, PATIENCE, SERVICES, Broken, Users
 
 from trueup.app.backend import Afar, open_backend
 from trueup.app.settings import Settings
+from trueup.store.pruning import MOST_REVISIONS
 
 # As shares of the run. In between, the last daemon warms up.
 LAST_KILL, MEASURED_FROM = 0.4, 0.5
@@ -159,7 +160,7 @@ def soak(folder, seconds, seed, keep):
         backend = stack.enter_context(open_backend(Settings(), server.afar()))
         users = Users(backend, site, seed)
         stack.callback(users.stop)
-        users.start()
+        users.start(revisions=min(MOST_REVISIONS, seconds // 20 + 1))
         blows, samples, share = storm(server, site, users, seconds, random.Random(seed))
         (folder / "samples.json").write_text(json.dumps(samples))
         found = settle_accounts(server, site, users, backend)

@@ -39,11 +39,11 @@ class Site:
             (self.folder / kind / random.choice(names)).unlink(missing_ok=True)
         return bool(names)
 
-    def stack_file(self, kind, **resources):
+    def stack_file(self, kind, outputs, **resources):
         folder = self.folder / "stacks" / kind
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(Path(__file__).with_name("soak_provider.sh"), folder / "provider.sh")
-        (folder / "stack.json").write_text(json.dumps({"resources": resources}))
+        (folder / "stack.json").write_text(json.dumps({"resources": resources, "outputs": outputs}))
         return folder / "stack.json"
 
     def _names(self, kind):

@@ -33,13 +33,15 @@ class Users:
         self._stopping = threading.Event()
         self._lock = threading.Lock()
         self._held = set()
-        self._versions = itertools.count(1)
+        self._versions, self._edits = itertools.count(1), itertools.count(1)
         self._running = []
 
-    def start(self):
+    def start(self, revisions):
         self._insist(lambda: self._apply("farm", builders=pool("builder", 8)))
-        self._insist(lambda: self._apply("web", servers=group(4)))
-        self._insist(lambda: self._apply("shop", **dict.fromkeys(SERVICES, service())))
+        # History is bounded by count. Until it is full, its growth would pass for a leak.
+        for _ in range(revisions):
+            self._insist(lambda: self._apply("web", servers=group(4)))
+            self.start_services()
         # What each does, and the mean pause after it.
         habits = [(self._borrow, 1.5)] * 3
         habits += [
@@ -142,7 +144,8 @@ class Users:
         self._insist(lambda: self._apply("shop", **dict.fromkeys(SERVICES, service())))
 
     def _apply(self, stack, kind=None, /, **resources):
-        file = self._site.stack_file(kind or stack, **resources)
+        outputs = {"edit": {"value": next(self._edits)}}
+        file = self._site.stack_file(kind or stack, outputs, **resources)
         return self._run(stack, FileRequest(file, stack))
 
     def _run(self, stack, change):

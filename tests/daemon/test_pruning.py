@@ -1,12 +1,14 @@
 """History and files stay within the bounds that docs/daemon.md states."""
 
 import gc
+import json
 import math
 import threading
 import time
 import weakref
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -21,7 +23,7 @@ from trueup.engine.worker import Worker
 from trueup.model.copying import replace
 from trueup.model.runs import Event
 from trueup.runner import launch
-from trueup.store import pruning, schema
+from trueup.store import daemons, orphans, pruning, schema
 
 
 def later(around, days):
@@ -184,6 +186,34 @@ def test_an_upload_goes_with_its_stack_but_not_what_scripts_have_left(tmp_path):
     (folder.path / "data").touch()
     folder.clear(lambda: True)
     assert [each.name for each in folder.path.iterdir()] == ["data"]
+
+
+def test_orphans_are_not_sought_in_the_upload_folder_of_a_spent_stack(site, around):
+    site.write({"a": command()}).applied()
+    uploads = around.store.folder / "uploads"
+    scripts = {"create": "true", "delete": "true"}
+
+    def upload(name):
+        folder = StackFolder(uploads, around.store.id, name)
+        text = json.dumps({"resources": {"a": {"type": "Trueup::Command", "properties": scripts}}})
+        with folder.installing({"stack.json": Content(text.encode(), False)}) as install:
+            install()
+        assert api.apply(folder.path / "stack.json", stack=name).ok
+        return folder.path
+
+    spent, littered, live = map(upload, ["spent", "littered", "live"])
+    (littered / "data").touch()
+    assert api.destroy("spent").ok
+    assert api.destroy("littered").ok
+    keeper = Housekeeper(later(around, 31), None, math.inf, None)
+    for _ in range(3):
+        with around.store.read() as transaction:
+            seqs = daemons.seqs(transaction)
+        keeper.tick(seqs, threading.Event())
+    with around.store.read() as transaction:
+        folders = [Path(scope["folder"]) for _, scope in orphans.used_scopes(transaction)]
+    assert not spent.exists()
+    assert folders == [site.file.parent, littered, live]
 
 
 def test_a_daemon_frees_the_workers_that_it_has_dropped(around):

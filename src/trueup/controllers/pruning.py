@@ -11,7 +11,7 @@ from pathlib import Path
 from trueup.engine.orphan_calls import can_list
 from trueup.engine.surroundings import Surroundings
 from trueup.model.errors import InputError
-from trueup.store import Transaction, access, paces, pruning
+from trueup.store import Transaction, access, orphans, paces, pruning
 from trueup.store.ledger import Ledger
 
 # Long enough to read in the morning why something was replaced in the night.
@@ -56,6 +56,17 @@ def prune_store(around: Surroundings, keep: float = math.inf) -> None:
         Ledger(transaction).prune(now, keep)
         access.prune_replies(transaction, now - replies_kept)
         paces.prune(transaction, now)
+
+
+def forget_folder(around: Surroundings, stack: str, seq: int, folder: Path) -> None:
+    """A spent stack's uploads are gone, so no orphan sweep need look there again."""
+    with around.store.read() as transaction:
+        scopes = orphans.scopes_within(transaction, folder)
+    if scopes:
+        with around.store.write() as transaction:
+            # An apply since then may have made something there.
+            if transaction.lock(stack) == seq:
+                orphans.drop_scopes(transaction, scopes)
 
 
 def _needs_ending(around: Surroundings, transaction: Transaction, uid: str) -> bool:

@@ -6,6 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -15,7 +16,7 @@ from trueup.model.errors import TrueupError
 from trueup.model.orphans import Fate, Ledger, Listing, Marked, Trace
 from trueup.store import schema as t
 from trueup.store.inserts import insert_new
-from trueup.store.traces import id_digest
+from trueup.store.traces import id_digest, scope_key
 from trueup.store.transaction import Transaction
 
 # For objects in a place that is no longer listed.
@@ -27,6 +28,22 @@ FILES_BEFORE_RESTORE = "files before restore"
 def used_scopes(transaction: Transaction) -> list[tuple[str, Scope]]:
     query = sa.select(t.scopes.c.type, t.scopes.c.scope).order_by(t.scopes.c.since)
     return [(type, json.loads(scope)) for type, scope in transaction.connection.execute(query)]
+
+
+def scopes_within(transaction: Transaction, folder: Path) -> list[tuple[str, Scope]]:
+    """Those that name it, or a folder in it. Each type's oldest is left out, to say it was used."""
+    seen, found = set(), []
+    for type, scope in used_scopes(transaction):
+        if type in seen and any(Path(each).is_relative_to(folder) for each in scope.values()):
+            found.append((type, scope))
+        seen.add(type)
+    return found
+
+
+def drop_scopes(transaction: Transaction, scopes: Sequence[tuple[str, Scope]]) -> None:
+    for type, scope in scopes:
+        row = sa.and_(t.scopes.c.type == type, t.scopes.c.scope == scope_key(scope))
+        transaction.connection.execute(sa.delete(t.scopes).where(row))
 
 
 def stack_files(transaction: Transaction) -> dict[str, str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from trueup.app.background.journal import Journal
 from trueup.app.station import tidy
-from trueup.controllers.pruning import prune, prune_store
+from trueup.controllers.pruning import forget_folder, prune, prune_store
 from trueup.engine.surroundings import Surroundings
 from trueup.model.durations import format_duration
 from trueup.model.pools import owner_of
@@ -59,7 +59,10 @@ class Housekeeper:
             with self._around.store.read() as transaction:
                 return transaction.seq(stack) == seq
 
-        StackFolder(self._uploads, self._around.store.id, stack).clear(is_unchanged)
+        folder = StackFolder(self._uploads, self._around.store.id, stack)
+        folder.clear(is_unchanged)
+        if not folder.path.exists():
+            forget_folder(self._around, stack, seq, folder.path.resolve())
 
 
 def _free_memory() -> None:
