@@ -16,9 +16,9 @@ def main(story, first, last=None):
             world = story(seed, Path(folder))
             try:
                 world.play()
-            except AssertionError as broken:
+            except Exception as broken:
                 failed += 1
-                print(f"seed {seed}: {str(broken)[:300]}", flush=True)
+                print(f"seed {seed}: {broken!r:.300}", flush=True)
             finally:
                 if last is None:
                     print("\n".join(world.transcript))

@@ -9,7 +9,7 @@ from trueup.model.runs import Ending, Verdict
 
 BATCH = 20
 # Each of these once broke a promise.
-KEPT_SEEDS = [433, 1216, 1218, 3688, 4944]
+KEPT_SEEDS = [433, 1216, 1218, 3688, 4944, 8368]
 
 
 def play(seed, folder, story=World):
@@ -38,6 +38,18 @@ def test_the_promises_hold_and_the_world_converges(seeds, tmp_path):
 def test_a_seed_replays_line_for_line(tmp_path):
     first = play(7, tmp_path).transcript
     assert play(7, tmp_path).transcript == first != play(8, tmp_path).transcript
+
+
+def test_decisions_that_go_round_in_circles_end_in_an_error(monkeypatch, tmp_path):
+    real = advancing.Advancer._advance
+
+    def restless(self, arranger, name):
+        real(self, arranger, name)
+        self.view.wake([name])
+
+    monkeypatch.setattr(advancing.Advancer, "_advance", restless)
+    with pytest.raises(RuntimeError, match="go round in circles"):
+        play(0, tmp_path)
 
 
 def forget_what_has_no_id(patch):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 
 from trueup.engine.absorb import absorb, usable
 from trueup.engine.arrange import Arranger
@@ -32,6 +32,9 @@ from trueup.model.errors import ErrorClass
 from trueup.model.records import Record, Verb
 from trueup.model.runs import Stack
 from trueup.store import Transaction
+
+# Of one resource in one round, besides those that other resources' changes give it.
+_MOST_TURNS = 1000
 
 
 class Advancer:
@@ -99,9 +102,13 @@ class Advancer:
         view.wake_due(arranger.now)
         view.wake(self._leases.take_lapsed(transaction, arranger.now))
         view.wake(self._share.take_news())
-        tended = False
+        tended, turns = False, Counter[str]()
         while True:
             while (name := view.next_awake()) is not None:
+                turns[name] += 1
+                if turns[name] > _MOST_TURNS + 10 * len(view.records):
+                    # A bug, which would otherwise hang without a word, and with the stack locked.
+                    raise RuntimeError(f"the decisions about {name} go round in circles")
                 self._advance(arranger, name)
             if self.can_release:
                 view.wake([self._held.popitem(last=False)[0]])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from trueup.engine.moves import Moves, Refused
+from trueup.engine.view import View
 from trueup.model.copying import replace
 from trueup.model.driver import Claim
 from trueup.model.errors import ErrorClass
@@ -75,9 +76,18 @@ def _free(moves: Moves, claim: Claim, claimant: Record, elsewhere: HolderElsewhe
             pass
         elif holder.evicted or holder.broken or not (movable and holder.was_ready):
             moves.evict(holder, f"{claim.key} is needed by {claimant.name}")
-        elif claim.key not in holder.yielding or holder.successor != claimant.uid:
-            yielding = merged(holder.yielding, [claim.key])
-            holder = moves.restarted(holder)
-            view.put(replace(holder, yielding=yielding, successor=claimant.uid))
+        else:
+            heir = _heir(view, holder, claimant)
+            if claim.key not in holder.yielding or holder.successor != heir:
+                yielding = merged(holder.yielding, [claim.key])
+                view.put(replace(moves.restarted(holder), yielding=yielding, successor=heir))
     who = "its predecessor" if holder.name == claimant.name else holder.name
     return on_holder(claim.key, who)
+
+
+def _heir(view: View, holder: Record, claimant: Record) -> str:
+    """Several may want what it holds. Its own replacement comes first, and then the first to ask."""
+    rival = view.records.get(holder.successor or "")
+    if rival is None or not rival.live or rival.retired or claimant.name == holder.name:
+        return claimant.uid
+    return rival.uid
