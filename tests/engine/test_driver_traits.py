@@ -11,7 +11,7 @@ from trueup.app import planning
 from trueup.app.reading import status
 from trueup.app.running import Audience, Here, RunOptions, conduct
 from trueup.app.settings import Settings, surroundings
-from trueup.driver import Driver, DriverError, ErrorClass, Found, Spec
+from trueup.driver import Claim, Driver, DriverError, ErrorClass, Found, Spec
 from trueup.drivers.catalog import DriverCatalog
 from trueup.model.errors import InputError
 
@@ -20,6 +20,7 @@ class BoxSpec(Spec):
     note: str = ""
     tells: str | None = None
     always: bool = False
+    ports: tuple[str, ...] = ()
 
 
 class Boxes(Driver):
@@ -38,6 +39,12 @@ class Boxes(Driver):
 
     def replaced_always(self, spec):
         return spec.always
+
+    def claims(self, spec, scope):
+        return [Claim(f"port:{each}", movable=True) for each in spec.ports]
+
+    def release(self, target, keys):
+        return []
 
     def observe(self, targets):
         return [
@@ -101,6 +108,16 @@ def test_a_secret_attribute_reaches_its_users_and_nobody_else(bench):
 def test_outputs_show_what_later_work_did_to_a_ready_resource(bench):
     resources = {"a": {}, "b": {"properties": {"tells": {"get_resource": "a"}}}}
     assert bench.apply(resources, {"told": {"get_attr": ["a", "told"]}}).outputs == {"told": "yes"}
+
+
+@pytest.mark.parametrize("heirs", ["ab", "ba", "bc"])
+def test_the_claims_of_one_holder_can_go_to_two_resources(bench, heirs):
+    assert bench.apply({"a": {"properties": {"ports": ["1", "2"]}}}).ok
+    (old,) = bench.driver.boxes
+    split = {name: {"properties": {"ports": [str(n)]}} for n, name in enumerate(heirs, 1)}
+    assert bench.apply(split).ok
+    assert len(bench.driver.boxes) == 2
+    assert old not in bench.driver.boxes
 
 
 def test_an_external_object_is_checked_and_never_deleted(bench):
