@@ -120,6 +120,16 @@ def test_the_claims_of_one_holder_can_go_to_two_resources(bench, heirs):
     assert old not in bench.driver.boxes
 
 
+def test_a_movable_claim_can_go_to_what_its_holder_now_depends_on(bench):
+    assert bench.apply({"a": {"properties": {"ports": ["1"]}}}).ok
+    (old,) = bench.driver.boxes
+    counts = []
+    bench.driver.before_delete = lambda: counts.append(len(bench.driver.boxes))
+    assert bench.apply({"b": {"properties": {"ports": ["1"]}}, "a": {"depends_on": "b"}}).ok
+    assert counts == [3], "it only let go, and went once it had been replaced"
+    assert old not in bench.driver.boxes
+
+
 def test_an_external_object_is_checked_and_never_deleted(bench):
     resources = {
         "a": {"external_id": "theirs"},

@@ -72,3 +72,37 @@ class Author:
     def _rename(self):
         """The new resource wants the claims that the old one holds."""
         self.resources[f"r{next(self._numbers)}"] = self.resources.pop(self._unused())
+
+
+class RashAuthor(Author):
+    """Also makes the edits after which two resources each need what the other has."""
+
+    def edit(self):
+        super().edit()
+        if len(self.resources) > 1:
+            self.random.choice([self._swap, self._swap, self._invert, self._retype])()
+
+    def _swap(self):
+        """Two trade their names or their ports, or one hands its own to one that had none."""
+        key = self.random.choice(["name", "port"])
+        kinds = {"Sim::Tokenless", "Sim::Token"} | ({"Sim::Script"} if key == "name" else set())
+        able = [each["properties"] for each in self.resources.values() if each["type"] in kinds]
+        if len(able) > 1:
+            one, other = self.random.sample(able, 2)
+            one[key], other[key] = other.get(key), one.get(key)
+
+    def _invert(self):
+        """One that nothing uses goes first, and what it used now uses it."""
+        name = self._unused()
+        resource = self.resources.pop(name)
+        self.resources = {name: resource, **self.resources}
+        resource.pop("contained_in", None)
+        for key in ("parent", "link"):
+            if used := resource["properties"].pop(key, None):
+                user = self.resources[used["get_resource"]]["properties"]
+                user[self.random.choice(["parent", "link"])] = {"get_resource": name}
+
+    def _retype(self):
+        resource = self.resources[self.random.choice(list(self.resources))]
+        if resource["type"] != "Sim::Unmarked":
+            resource["type"] = self.random.choice(["Sim::Tokenless", "Sim::Token"])

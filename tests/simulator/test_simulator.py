@@ -1,7 +1,7 @@
 import pytest
 
 from tests.simulator.checker import Broken
-from tests.simulator.world import World
+from tests.simulator.world import RASH_FROM, World
 from trueup.engine import absorb, advancing, calls, decide, ending
 from trueup.engine.orders import Decision, Unanswered, Unsent
 from trueup.model.copying import replace
@@ -25,8 +25,9 @@ def play(seed, folder, story=World):
 
 def pytest_generate_tests(metafunc):
     if "seeds" in metafunc.fixturenames:
-        last = 2000 if metafunc.config.getoption("sweep") else BATCH
-        batches = {f"{n}-{n + BATCH}": range(n, n + BATCH) for n in range(0, last, BATCH)}
+        each = 1000 if metafunc.config.getoption("sweep") else BATCH
+        firsts = [start + n for start in (0, RASH_FROM) for n in range(0, each, BATCH)]
+        batches = {f"{n}-{n + BATCH}": range(n, n + BATCH) for n in firsts}
         metafunc.parametrize("seeds", [KEPT_SEEDS, *batches.values()], ids=["kept", *batches])
 
 

@@ -12,7 +12,7 @@ from tests.simulator.clock import Clock
 from tests.simulator.cloud import LAG, Cloud, Weather
 from tests.simulator.drivers import drivers
 from tests.simulator.processes import Process
-from tests.simulator.stacks import Author
+from tests.simulator.stacks import Author, RashAuthor
 from trueup.app import operations, planning
 from trueup.drivers.catalog import DriverCatalog
 from trueup.model.errors import InputError
@@ -33,6 +33,10 @@ def _transaction():
         yield _SHARED
 
 
+# The seeds below it keep the stories for which they are known.
+RASH_FROM = 10_000
+
+
 class World:
     checker_type, author_type = Checker, Author
     beat = 0.0
@@ -47,7 +51,8 @@ class World:
         self.catalog = DriverCatalog(drivers(self.cloud))
         self.hooks = None
         self.checker = self.checker_type(self.cloud, _CONNECTION)
-        self.author = self.author_type(self.random)
+        rash = self.author_type is Author and seed >= RASH_FROM
+        self.author = (RashAuthor if rash else self.author_type)(self.random)
         self.processes = {}
         self.mortality, self.stormy = 0.0, True
         self._told = 0

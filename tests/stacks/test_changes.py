@@ -66,6 +66,26 @@ def test_replacement_order(site, claims, user, order, journal):
     assert site.names() == ["user", "vm"]
 
 
+def test_a_claim_can_go_to_what_its_holder_now_depends_on(site):
+    site.write({"web": command(claims=["port:80"])}).applied()
+    site.journal()
+    stack = {"back": command(claims=["port:80"]), "web": user_of("back", claims=["port:81"])}
+    actions = site.write(stack).applied().plan.actions
+
+    assert [(a.action, a.downtime) for a in actions] == [("create", False), ("replace", True)]
+    assert site.journal() == ["delete web", "create back", "create web"]
+
+
+def test_a_holder_that_still_wants_its_claim_is_not_given_up(site):
+    site.write({"web": command(claims=["port:80"])}).applied()
+    site.journal()
+    site.write({"back": command(claims=["port:80"]), "web": user_of("back", claims=["port:80"])})
+    result = trueup.apply(site.file, yes=True)
+
+    assert "port:80, held by web" in result.verdict
+    assert site.journal() == []
+
+
 def test_a_new_host_means_new_contents_and_neighbours_are_untouched(site):
     def stack(size):
         return {

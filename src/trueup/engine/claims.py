@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from trueup.engine.deadlocks import untie
 from trueup.engine.moves import Moves, Refused
 from trueup.engine.view import View
 from trueup.model.copying import replace
@@ -69,6 +70,9 @@ def _free(moves: Moves, claim: Claim, claimant: Record, elsewhere: HolderElsewhe
         return None
     view.await_claim(claim.key, claimant.name)
     holder = view.records[view.holders[claim.key]]
+    if not holder.retired:
+        untie(moves, holder, claim, claimant.name)
+        holder = view.records[holder.uid]
     if holder.retired and view.in_scope(holder.name):
         holder = moves.renewed(holder)
         movable = claim.movable and claim in holder.holds
