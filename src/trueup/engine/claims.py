@@ -90,7 +90,7 @@ def _free(moves: Moves, claim: Claim, claimant: Record, elsewhere: HolderElsewhe
 
 
 def _heir(view: View, holder: Record, claimant: Record) -> str:
-    """Several may want what it holds. Its own replacement comes first, and then the first to ask."""
+    """Several may want what it holds. Its own replacement comes first, then the first to ask."""
     rival = view.records.get(holder.successor or "")
     if rival is None or not rival.live or rival.retired or claimant.name == holder.name:
         return claimant.uid

@@ -16,7 +16,7 @@ from trueup.model.specs import BadSpec
 
 
 def untie(moves: Moves, holder: Record, claim: Claim, claimant: str) -> None:
-    """Retire the holder ahead of its turn. If it only lets go, it may be taken back in that turn."""
+    """Retire the holder ahead of its turn. If it only lets go, its turn may take it back."""
     view = moves.view
     if moves.upkeep or holder.member or holder.setback or not view.in_scope(holder.name):
         return
