@@ -261,16 +261,18 @@ def _new_addresses(api: Api, target: Target[PortSpec], raw: Raw) -> list[Raw] | 
         subnets = api.having(kinds.SUBNETS, "network_id", [raw["network_id"]])
         first_of_each = {subnet["ip_version"]: subnet["id"] for subnet in reversed(subnets)}
         return [{"subnet_id": id} for id in first_of_each.values()] or None
-    allotment = allot(as_requests(api, spec.fixed_ips), has)
     earlier = [entry for old in target.earlier for entry in old.fixed_ips or ()]
+    named = {entry.ip_address for entry in earlier}
+    # A request for any address keeps the one that Neutron chose, in whatever order it lists them.
+    chosen_first = sorted(has, key=lambda entry: entry["ip_address"] in named)
+    allotment = allot(as_requests(api, spec.fixed_ips), chosen_first)
     subnets_had = api.ids_left(
         kinds.SUBNETS, (e.subnet for e in earlier if e.subnet and not e.ip_address)
     )
     stale = [
         entry
         for entry in allotment.spare
-        if entry["subnet_id"] in subnets_had
-        or any(entry["ip_address"] == old.ip_address for old in earlier)
+        if entry["subnet_id"] in subnets_had or entry["ip_address"] in named
     ]
     if allotment.complete and not stale:
         return None
