@@ -206,16 +206,28 @@ class Thing:
         )
         return checkpoint
 
+    def _insist_on(self, step: Step, found: Found, release: Collection[str]) -> Mapping[str, Any]:
+        tries = itertools.count()
+
+        def attempt() -> Mapping[str, Any]:
+            latest = found
+            if next(tries) and step.done:
+                # As the engine does, since a request that failed may still have taken effect.
+                following, latest = self.pending(release)
+                if following is None or following.name != step.name:
+                    return {}
+            return self._run(step.name, latest, release)
+
+        return self.bench.insist(attempt, naming_new=True)
+
     def _take(self, step: Step, found: Found, release: Collection[str]) -> None:
-        checkpoint = self.bench.insist(
-            partial(self._run, step.name, found, release), naming_new=True
-        )
+        checkpoint = self._insist_on(step, found, release)
         self.note(checkpoint={**self.target.checkpoint, **checkpoint})
         self.done[step.name] = step.key
 
     def _lose_answer(self, step: Step, found: Found, release: Collection[str]) -> None:
         self.done.pop(step.name, None)
-        self.bench.insist(partial(self._run, step.name, found, release), naming_new=True)
+        self._insist_on(step, found, release)
         if self.bench.driver.detached:
             found = replace(found, raw=None)
         # A stale look has it sent again. A refusal is harmless where a check can overrule it.
