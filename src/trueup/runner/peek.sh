@@ -12,11 +12,12 @@ _trueup_tag=$TRUEUP_RUN_TAG _trueup_script=$TRUEUP_RUN_SCRIPT _trueup_cwd=$TRUEU
 _trueup_timeout=$TRUEUP_RUN_TIMEOUT _trueup_path=$TRUEUP_RUN_PATH
 unset TRUEUP_RUN_TAG TRUEUP_RUN_SCRIPT TRUEUP_RUN_CWD TRUEUP_RUN_TIMEOUT TRUEUP_RUN_PATH
 exec 3>&2 >/dev/null 2>&1
+# Before the trap: a child that has yet to run would catch a signal that is meant to end it.
+PATH=$_trueup_path sleep "$_trueup_timeout" 3>&- &
+_trueup_timer=$!
 # It outlasts the script's own `kill 0`. Caught rather than ignored, which the script would inherit.
 trap : HUP TERM USR1 USR2 PIPE
 
-PATH=$_trueup_path sleep "$_trueup_timeout" 3>&- &
-_trueup_timer=$!
 {
     (
         exec 3>&-
