@@ -111,6 +111,9 @@ def test_orphans_through_a_server(aws, tmp_path, trueup, monkeypatch):
         found = trueup("orphans", "--json").json
         for each in *direct["orphans"], *found["orphans"]:
             del each["age"], each["sightings"]
+        for each in direct, found:
+            # Other tests' processes come and go.
+            each["spared"] = [one for one in each["spared"] if one["type"] != "Trueup::Process"]
         assert found == direct
         assert lost in [each["object"]["id"] for each in server.get("/v1/orphans")["items"]]
         delete = ("orphans", "--delete", "--grace", "0")
