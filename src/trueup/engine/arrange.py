@@ -170,6 +170,7 @@ class Arranger:
             secrets=of.secrets,
             timeout=of.timeout,
             uses=of.uses,
+            claims=of.claims,
             retired=True,
             dying=True,
             id=id,

@@ -67,7 +67,7 @@ def _free(moves: Moves, claim: Claim, claimant: Record, elsewhere: HolderElsewhe
     if claim.key not in view.holders:
         if (other := elsewhere(claim.key)) is not None:
             raise Refused("claim", f"{claim.key} is held by {other}")
-        return None
+        return _await_latecomers(moves, claim, claimant)
     view.await_claim(claim.key, claimant.name)
     holder = view.records[view.holders[claim.key]]
     if not holder.retired:
@@ -87,6 +87,17 @@ def _free(moves: Moves, claim: Claim, claimant: Record, elsewhere: HolderElsewhe
                 view.put(replace(moves.restarted(holder), yielding=yielding, successor=heir))
     who = "its predecessor" if holder.name == claimant.name else holder.name
     return on_holder(claim.key, who)
+
+
+def _await_latecomers(moves: Moves, claim: Claim, claimant: Record) -> str | None:
+    """A duplicate has on the provider what its original claimed, though no record holds it."""
+    view = moves.view
+    unseen = (each for each in view.tombstones() if each.verified < moves.round)
+    for record in (*unseen, *(each for each in view.strays() if each.live)):
+        if record.name != claimant.name and claim in record.claims and view.in_scope(record.name):
+            view.deferred[claimant.name] = None
+            return on_holder(claim.key, record.name)
+    return None
 
 
 def _heir(view: View, holder: Record, claimant: Record) -> str:

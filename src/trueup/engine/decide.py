@@ -144,6 +144,9 @@ def _towards_ready(record: Record, orders: Orders, seen: Seen | None, now: float
         step = Verb.LOOK if record.was_ready else Verb.CREATE
         return Decision(poll(record, orders, step, f"{record.id} to become visible", now))
 
+    if not record.seen and record.sent_at is not None and orders.rules.lag:
+        # However late one read shows it, the next may be behind by as much again.
+        record = replace(record, sent_at=now)
     record = replace(record, seen=True, attributes={**record.attributes, **seen.own.attributes})
     warnings: tuple[str, ...] = ()
     if (suspect := record.budget.suspect) is not None:

@@ -58,6 +58,7 @@ class View:
         self._dependents: defaultdict[str, Names] = defaultdict(dict)
         self._claimants: defaultdict[str, Names] = defaultdict(dict)
         self._tombstones: Names = {}
+        self._strays: Names = {}
         self._only: frozenset[str] | None = None
 
     def names(self) -> list[str]:
@@ -79,6 +80,9 @@ class View:
 
     def tombstones(self) -> list[Record]:
         return [self.records[uid] for uid in self._tombstones]
+
+    def strays(self) -> list[Record]:
+        return [self.records[uid] for uid in self._strays]
 
     def users(self, uid: str) -> list[Record]:
         return [self.records[user] for user in self._users.get(uid, ())]
@@ -153,10 +157,11 @@ class View:
         elif old is not None:
             del self.records[uid]
             _discard(self._by_name, record.name, uid)
-        if tombstone:
-            self._tombstones[uid] = None
-        else:
-            self._tombstones.pop(uid, None)
+        for index, fits in (self._tombstones, tombstone), (self._strays, record.stray):
+            if fits and uid in self.records:
+                index[uid] = None
+            else:
+                index.pop(uid, None)
         if uid in self.records and self._is_active(record):
             self.active[uid] = None
         else:
