@@ -4,12 +4,14 @@ import base64
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from trueup.drivers.catalog import DriverCatalog
 from trueup.drivers.openstack import marker
 from trueup.drivers.openstack.errors import refusal
+from trueup.drivers.openstack.port import _new_addresses
 from trueup.drivers.openstack.rules import identity
 from trueup.drivers.openstack.server_boot import user_data
 from trueup.model.errors import ErrorClass
@@ -25,6 +27,16 @@ def driver(name):
 
 def spec(type_name, **properties):
     return parse_spec(driver(type_name).spec_type, properties)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_dropping_a_named_address_keeps_the_one_that_neutron_chose(order):
+    api = SimpleNamespace(optional_id=lambda _, id: id, ids_left=lambda _, ids: set(ids))
+    before = spec("Neutron::Port", fixed_ips=[{"subnet": "s"}, {"ip_address": "10.0.0.9"}])
+    after = spec("Neutron::Port", fixed_ips=[{"subnet": "s"}])
+    chosen, named = ({"subnet_id": "s", "ip_address": f"10.0.0.{n}"} for n in (5, 9))
+    target = SimpleNamespace(spec=after, earlier=[before])
+    assert _new_addresses(api, target, {"fixed_ips": [chosen, named][::order]}) == [chosen]
 
 
 def test_older_names_blanks_and_numbers_as_text_mean_the_same():
