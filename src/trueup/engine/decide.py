@@ -156,11 +156,19 @@ def _towards_ready(record: Record, orders: Orders, seen: Seen | None, now: float
         record = replace(record, budget=replace(record.budget, suspect=None))
     if seen.step is not None:
         decision = _take_step(record, orders, seen, now)
+    elif orders.aim is Aim.RELEASED and seen.passed and seen.at < _shows_by(record, orders.rules):
+        # It seems to hold nothing, but the read may be from before it took hold.
+        reason, until = "the provider to show what it holds", _shows_by(record, orders.rules)
+        decision = Decision(poll(record, orders, Verb.LOOK, reason, now, until))
     elif record.care.health and orders.aim is Aim.READY:
         decision = call(record, orders, Verb.PROBE, now)
     else:
         decision = Decision(_in_order(record, orders, now))
     return replace(decision, warnings=warnings) if warnings else decision
+
+
+def _shows_by(record: Record, rules: Rules) -> float:
+    return (record.altered or 0.0) + min(rules.lag, rules.settle)
 
 
 def _take_step(record: Record, orders: Orders, seen: Seen, now: float) -> Decision:
@@ -179,7 +187,9 @@ def _take_step(record: Record, orders: Orders, seen: Seen, now: float) -> Decisi
         cause = "it reported success, but its check says that it is not done"
         return _await_effect(record, orders, seen, step.name, cause, now)
     # Forgotten before it runs: a run that is cut short may undo part of an earlier one.
-    record = replace(record, done={k: v for k, v in record.done.items() if k != step.name})
+    done = {name: key for name, key in record.done.items() if name != step.name}
+    lags = orders.rules.lag and orders.aim is not Aim.RELEASED
+    record = replace(record, done=done, altered=now if lags else None)
     return call(record, orders, Verb.STEP, now, step.name, step.key, seen.own)
 
 

@@ -176,6 +176,8 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The keys of finished steps that have no check of their own.
     done: Mapping[str, str] = {}
     sent_at: float | None = None
+    # When a step was last sent, unless it was one to let go of claims.
+    altered: float | None = None
     sent_round: int = 0
     # The last moment at which an unanswered create may have left. Never cleared: however long
     # nothing shows, a latecomer may still come.
