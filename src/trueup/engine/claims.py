@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from trueup.engine.deadlocks import untie
 from trueup.engine.moves import Moves, Refused
@@ -19,17 +19,16 @@ HolderElsewhere = Callable[[str], str | None]
 
 def take_claims(moves: Moves, record: Record, elsewhere: HolderElsewhere) -> str | None:
     """All or none, so that two claimants cannot each sit on half. Returns what it waits for."""
-    if record.claims == record.holds:
+    if not record.claims or record.failure is not None:
         return None
     held = {claim.key for claim in record.holds}
     missing = [claim for claim in record.claims if claim.key not in held]
-    if not missing or record.failure is not None:
-        return None
-    blocked = None
+    # Until it is made, holding a claim is only a word: a latecomer can still have got there first.
+    blocked = _await_latecomers(moves, record.claims if record.id is None else missing, record)
     # Immovable ones first: a holder that must go anyway need not let go of anything.
     for claim in sorted(missing, key=lambda claim: claim.movable):
         blocked = _free(moves, claim, record, elsewhere) or blocked
-    if blocked is None:
+    if missing and blocked is None:
         # Crash window: the claim is on record before anything is attached or made.
         moves.view.put(replace(record, holds=(*record.holds, *missing)))
     return blocked
@@ -67,7 +66,7 @@ def _free(moves: Moves, claim: Claim, claimant: Record, elsewhere: HolderElsewhe
     if claim.key not in view.holders:
         if (other := elsewhere(claim.key)) is not None:
             raise Refused("claim", f"{claim.key} is held by {other}")
-        return _await_latecomers(moves, claim, claimant)
+        return None
     view.await_claim(claim.key, claimant.name)
     holder = view.records[view.holders[claim.key]]
     if not holder.retired:
@@ -89,12 +88,15 @@ def _free(moves: Moves, claim: Claim, claimant: Record, elsewhere: HolderElsewhe
     return on_holder(claim.key, who)
 
 
-def _await_latecomers(moves: Moves, claim: Claim, claimant: Record) -> str | None:
+def _await_latecomers(moves: Moves, claims: Sequence[Claim], claimant: Record) -> str | None:
     """A duplicate has on the provider what its original claimed, though no record holds it."""
+    if not claims:
+        return None
     view = moves.view
     unseen = (each for each in view.tombstones() if each.verified < moves.round)
     for record in (*unseen, *(each for each in view.strays() if each.live)):
-        if record.name != claimant.name and claim in record.claims and view.in_scope(record.name):
+        claim = next((each for each in claims if each in record.claims), None)
+        if claim is not None and record.name != claimant.name and view.in_scope(record.name):
             view.deferred[claimant.name] = None
             return on_holder(claim.key, record.name)
     return None
