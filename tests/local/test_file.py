@@ -1,3 +1,4 @@
+import errno
 import hashlib
 import itertools
 import os
@@ -35,6 +36,21 @@ def test_it_is_written_as_foreseen(thing, folder):
     }
     assert (path.read_bytes(), mode_of(path)) == ("é\r\n".encode(), 0o666)
     assert file.claims == thing("File", path=str(path)).claims
+
+
+def test_a_disk_that_fails_to_sync_the_folder_is_reported(thing, folder, monkeypatch):
+    def fsync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    # A file system that never syncs folders has not failed.
+    code = errno.EINVAL
+    thing("File", path="a", content="x").create()
+    assert (folder / "a").read_text() == "x"
+    code = errno.EIO
+    with pytest.raises(DriverError, match="Input/output error"):
+        thing("File", path="b", content="x").create()
 
 
 def test_drift_is_mended(thing, folder):

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import psutil
 
+from trueup.model.durability import sync_folder
 from trueup.model.errors import DriverError, ErrorClass, StillRunning
 from trueup.runner import masking
 from trueup.runner.launch import launch
@@ -278,13 +279,3 @@ def interpret(
     if status == "stopped" or claim == _BARRED:
         return Outcome(Ending.STOPPED, last_lines=lines)
     return Outcome(Ending.TIMED_OUT if late else Ending.VANISHED, last_lines=lines, timeout=timeout)
-
-
-def sync_folder(folder: Path) -> None:
-    """Make a folder's entries survive a power cut, where the file system lets us."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -14,13 +14,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from trueup.model.definition import Resource
+from trueup.model.durability import sync_folder
 from trueup.model.errors import InputError, StoreError
 from trueup.model.orphans import Fate
 from trueup.model.pools import Machine, Pool, Ticket
 from trueup.model.records import Record
 from trueup.model.runs import Revision, Run, Stack
 from trueup.store import luggage, schema
-from trueup.store.codec import is_sealed, sync_folder
+from trueup.store.codec import is_sealed
 from trueup.store.database import DATABASE_FILE, WITNESS_FILE, Store, sqlite_engine
 from trueup.store.errors import ForeignDatabase
 from trueup.store.inserts import insert_new

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 
 from trueup.model.driver import Spec
+from trueup.model.durability import sync_folder
 from trueup.model.errors import DamagedStore, StoreError
 
 if TYPE_CHECKING:
@@ -133,11 +134,3 @@ def _damaged(kind: type, detail: str) -> DamagedStore:
         f"the store is damaged (a {kind.__name__.lower()} cannot be read: {detail});"
         " run `trueup state restore` on a backup"
     )
-
-
-def sync_folder(folder: Path) -> None:
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)

@@ -14,8 +14,8 @@ from pathlib import Path, PurePosixPath
 
 import sqlalchemy as sa
 
+from trueup.model.durability import sync_folder
 from trueup.model.errors import InputError
-from trueup.store.codec import sync_folder
 
 UPLOADS = "uploads"
 _MANIFEST = "manifest.json"

@@ -17,8 +17,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from trueup.app.serving.uploads import Content
+from trueup.model.durability import sync_folder
 from trueup.model.errors import InputError, TrueupError
-from trueup.store.codec import sync_folder
 
 # In the manifest, in place of a digest: it is there only for a plan, or is being replaced.
 _LENT, _CHANGING = "lent", "changing"

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from trueup.app.missing import NotFound
 from trueup.engine.surroundings import Surroundings
+from trueup.model.durability import sync_folder
 from trueup.model.errors import InputError, StoreError, did_you_mean
 from trueup.model.keys import Key, Role
 from trueup.store import access
-from trueup.store.codec import sync_folder
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}"
 FIRST_NAME, FIRST_FILE = "admin", "api-key"

@@ -21,8 +21,8 @@ from pydantic import Field, field_validator
 from trueup.drivers.local.folders import MadeFolders
 from trueup.drivers.local.place import LocalDriver, require_here, resolve
 from trueup.model.driver import Claim, Found, Scope, Sighting, Spec, Step, Target
+from trueup.model.durability import sync_folder
 from trueup.model.errors import DriverError, ErrorClass
-from trueup.runner.run import sync_folder
 
 # Keeps one file's delete from pruning the folder that another has just made and not yet used.
 _folders_lock = threading.Lock()

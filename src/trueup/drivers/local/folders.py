@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from trueup.runner.run import sync_folder
+from trueup.model.durability import sync_folder
 
 
 @dataclass(frozen=True, slots=True)
