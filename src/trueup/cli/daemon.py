@@ -142,9 +142,11 @@ def serve(
 
     from trueup.app.background.daemon import Daemon, DaemonOptions
     from trueup.app.background.journal import Journal
+    from trueup.app.background.memory import share_one_heap
     from trueup.app.background.reporting import ReportOptions
     from trueup.cli.daemon_log import Log, relayed
 
+    share_one_heap()
     stand_in = None
     if resalloc is not None:
         from trueup.app.resalloc.settings import STACK

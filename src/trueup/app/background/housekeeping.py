@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import ctypes
-import gc
 import threading
 from collections.abc import Mapping
 from pathlib import Path
 
 from trueup.app.background.journal import Journal
+from trueup.app.background.memory import free_memory
 from trueup.app.station import tidy
 from trueup.controllers.pruning import forget_folder, prune, prune_store
 from trueup.engine.surroundings import Surroundings
@@ -32,7 +31,7 @@ class Housekeeper:
 
     def tick(self, seqs: Mapping[str, int], stopping: threading.Event) -> None:
         around = self._around
-        _free_memory()
+        free_memory()
         prune_store(around, self._keep)
         if not around.store.is_local:
             tidy(around.store)
@@ -63,10 +62,3 @@ class Housekeeper:
         folder.clear(is_unchanged)
         if not folder.path.exists():
             forget_folder(self._around, stack, seq, folder.path.resolve())
-
-
-def _free_memory() -> None:
-    """Commands have the collector all but off, and glibc keeps what many threads have freed."""
-    gc.collect()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
