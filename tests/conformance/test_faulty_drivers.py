@@ -315,6 +315,24 @@ def test_a_faulty_driver_is_caught_and_cleaned_up_after(driver_type, rule, findi
     assert list(cloud.boxes)[: 1 if driver_type is NeedsTheId else None] == ["box-1"]
 
 
+def test_two_objects_are_not_made_to_race_for_a_movable_claim(cloud):
+    class Shelved(Box):
+        def claims(self, spec, scope):
+            return [Claim("shelf", movable=True)]
+
+        def release(self, target, keys):
+            return [Step("strip", lambda f: not f.raw["colour"], lambda f: self.paint(f, None))]
+
+        def create(self, target):
+            twins = [box for box in cloud.boxes.values() if self.is_marked(target, box)]
+            beside.extend(box["colour"] for box in twins)
+            return super().create(target)
+
+    beside = []
+    assert {"create twice", "lost step"} <= check(Shelved, cloud, another=None)
+    assert beside == ["red"]
+
+
 def test_what_could_not_be_deleted_is_named(cloud):
     with pytest.raises(ConformanceError, match="still there") as caught:
         check(NeverDeletes, cloud)

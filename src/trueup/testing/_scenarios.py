@@ -282,11 +282,19 @@ def _unlucky_life(bench: Bench, spec: Spec, sample: Sample, forerunner: Thing) -
         sample.lose_reply()
     with bench.rule("lost create"):
         _lose_create(thing, on_the_wire=sample.lose_reply is not None)
-    if bench.driver.idempotent or not bench.driver.detached:
-        with bench.rule("create twice"):
-            _create_again(thing)
-    with bench.rule("lost step"):
-        thing.converge(lossy=True)
+    rules: dict[str, Callable[[], None]] = {
+        "create twice": lambda: _create_again(thing),
+        "lost step": lambda: thing.converge(lossy=True),
+    }
+    if bench.driver.detached and not bench.driver.idempotent:
+        del rules["create twice"]
+    # Two objects that are being made at once would race for a claim that passes between them, and
+    # the provider may then spoil both, or what is claimed. No driver can help that.
+    claims = bench.driver.claims(spec, bench.scope)
+    contested = not bench.driver.idempotent and any(claim.movable for claim in claims)
+    for name in reversed(rules) if contested else rules:
+        with bench.rule(name):
+            rules[name]()
     if bench.driver.marked and forerunner.target.id != thing.target.id:
         with bench.rule("ownership"):
             forerunner.send_delete()
