@@ -173,7 +173,7 @@ def _sound(
 ) -> Iterable[tuple[str, tuple[int, Mapping[str, Any]]]]:
     for record in records:
         seen = looks.get(record.uid)
-        if isinstance(seen, Seen) and is_in_order(record, seen) and not record.proving:
+        if isinstance(seen, Seen) and is_in_order(record, seen):
             assert seen.own is not None
             yield record.uid, (record.attempt, {**record.attributes, **seen.own.attributes})
 

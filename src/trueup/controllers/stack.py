@@ -123,9 +123,15 @@ def _restate(
     for old, record in zip(stored, prepared, strict=True):
         attempt, attributes = proposal.sound.get(record.uid, (None, {}))
         untouched = attempt == record.attempt and record.intent is None
-        if fresh and untouched and record.phase is Phase.READY:
+        if fresh and untouched and _only_needs_a_look(record):
             record = renew(record, stack.round, now)
             record = replace(record, verified=stack.round, attributes=attributes, illness=None)
         if record != old:
             changed.append(record)
     return changed
+
+
+def _only_needs_a_look(record: Record) -> bool:
+    """A run that was cut short may have left it more, which only the engine's own look clears."""
+    loose_ends = record.proving or record.used or record.cordoned or record.holds != record.claims
+    return record.phase is Phase.READY and not loose_ends
