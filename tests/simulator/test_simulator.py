@@ -9,7 +9,8 @@ from trueup.model.runs import Ending, Verdict
 
 BATCH = 20
 # Each of these once broke a promise.
-KEPT_SEEDS = [433, 1216, 1218, 3688, 4944, 8368, 13965, 14548, 14811, 17455, 20117, 22191, 73669]
+KEPT_SEEDS = [433, 1216, 1218, 3688, 4944, 8368]
+KEPT_SEEDS += [13965, 14548, 14811, 17455, 20117, 22191, 73669, 78703]
 
 
 def play(seed, folder, story=World):

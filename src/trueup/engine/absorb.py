@@ -43,12 +43,18 @@ def absorb(record: Record, outcome: Outcome, orders: Orders, now: float) -> Reco
     if intent.first_delete and _never_took(outcome, orders):
         # An apply can still take it back: a destroy with the wrong credentials has cost nothing.
         record = replace(record, dying=False)
+    if intent.verb is Verb.STEP and record.altered is not None and _may_yet_land(outcome):
+        record = replace(record, step_doubted=now)
     if isinstance(outcome, Accepted):
         return _accepted(record, intent, outcome, orders, now)
     if isinstance(outcome, Failed) and intent.edition == record.edition:
         return _failed(record, intent, outcome, orders, now)
-    # A step or delete with no answer needs no note: both are safe to repeat.
+    # A step or delete with no answer is safe to repeat.
     return record
+
+
+def _may_yet_land(outcome: Outcome) -> bool:
+    return isinstance(outcome, Unanswered) or (isinstance(outcome, Failed) and outcome.in_doubt)
 
 
 def _never_took(outcome: Outcome, orders: Orders) -> bool:

@@ -157,7 +157,7 @@ def _towards_ready(record: Record, orders: Orders, seen: Seen | None, now: float
     if seen.step is not None:
         decision = _take_step(record, orders, seen, now)
     elif orders.aim is Aim.RELEASED and seen.passed and seen.at < _shows_by(record, orders.rules):
-        # It seems to hold nothing, but the read may be from before it took hold.
+        # It seems to hold nothing, but the read may be stale, or a step still on its way.
         reason, until = "the provider to show what it holds", _shows_by(record, orders.rules)
         decision = Decision(poll(record, orders, Verb.LOOK, reason, now, until))
     elif record.care.health and orders.aim is Aim.READY:
@@ -168,7 +168,7 @@ def _towards_ready(record: Record, orders: Orders, seen: Seen | None, now: float
 
 
 def _shows_by(record: Record, rules: Rules) -> float:
-    return (record.altered or 0.0) + min(rules.lag, rules.settle)
+    return max(record.altered or 0.0, record.step_doubted or 0.0) + min(rules.lag, rules.settle)
 
 
 def _take_step(record: Record, orders: Orders, seen: Seen, now: float) -> Decision:

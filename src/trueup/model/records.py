@@ -178,6 +178,8 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sent_at: float | None = None
     # When a step was last sent, unless it was one to let go of claims.
     altered: float | None = None
+    # When such a step last went unanswered. It may yet land, even after later ones.
+    step_doubted: float | None = None
     sent_round: int = 0
     # The last moment at which an unanswered create may have left. Never cleared: however long
     # nothing shows, a latecomer may still come.
